@@ -4,6 +4,7 @@ import contextlib
 import functools
 import hashlib
 import os
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any
@@ -19,7 +20,6 @@ from .hosts import Hosts
 from .samplers import Kernel
 from .streams import Stream
 from .tallies import Tally
-from .types import Floats
 
 UNDEFINED = (
     "on a simulated dataset, a loss, a risk or the statistic was NaN or infinite, "
@@ -29,6 +29,7 @@ _MOST_STEPS = 64
 _CHUNK_NS = 2e7  # long enough to hide a call's overhead, short enough for Ctrl-C to feel prompt
 _BYTES_PER_NS = 16  # generous working memory for each modelled nanosecond of a block
 _chosen: ContextVar[tuple[Sequence[Any] | None, Hosts | None]] = ContextVar("devices", default=(None, None))
+_latest_placed: dict[tuple[int, NamedSharding], Kernel] = {}
 
 
 @contextlib.contextmanager
@@ -87,7 +88,7 @@ def chunk_rows(job: Job, order: Array, width: int) -> Array:
 
 
 @functools.cache
-def cpu_options() -> dict[str, Any]:
+def _cpu_options() -> dict[str, Any]:
     """XLA's older code generator compiles faster, for the same speed. Not every release still has it."""
     options = {"xla_cpu_use_fusion_emitters": False}
     try:
@@ -102,7 +103,7 @@ def _compiled(mesh: Mesh, width: int) -> Callable[[Job, Any], Array]:
     def on_one_device(job: Job, orders: Array) -> Array:
         return chunk_rows(job, orders[0], width)[None]
 
-    options = cpu_options() if mesh.devices[0].platform == "cpu" else {}
+    options = _cpu_options() if mesh.devices[0].platform == "cpu" else {}
     if mesh.size == 1:
         return jax.jit(on_one_device, compiler_options=options)
     # No collective: each device's rows go straight to the host, so calls may overlap in any order.
@@ -121,8 +122,18 @@ def _width(device: Any, block_ns: float) -> int:
     return 2 ** int(np.clip(np.log2(memory / 16 / (block_ns * _BYTES_PER_NS)), 0, 10))
 
 
-def cores() -> int:
+def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _placed(kernel: Kernel, sharding: NamedSharding) -> Kernel:
+    """The kernel's tables on the devices. The latest copy is kept while its kernel lives: it can be large."""
+    key = id(kernel), sharding
+    if (placed := _latest_placed.get(key)) is None:
+        _latest_placed.clear()
+        placed = _latest_placed[key] = jax.device_put(kernel, sharding)
+        weakref.finalize(kernel, _latest_placed.pop, key, None)
+    return placed
 
 
 class ChunkRunner:
@@ -137,7 +148,7 @@ class ChunkRunner:
         self._hosts = hosts if hosts and hosts.count > 1 else None
         self.names = [f"process {each.process_index}, {each.platform} {each.id}" for each in devices]
         self._places, self._width = range(len(devices)), _width(devices[0], block_ns)
-        self.threads = -(-cores() // len(devices)) if devices[0].platform == "cpu" else 2
+        self.threads = -(-_cores() // len(devices)) if devices[0].platform == "cpu" else 2
         if self._hosts:
             # Hosts may differ, and must still cut the run into the same chunks.
             offers = self._hosts.exchange(f"run {job.fingerprint()}", (self.names, self._width, self.threads))
@@ -148,10 +159,12 @@ class ChunkRunner:
             self.threads = min(threads)
         mesh = Mesh(np.array(devices), ("devices",))
         self._run, self._lanes = _compiled(mesh, self._width), lanes
-        self._job = jax.device_put(job, NamedSharding(mesh, PartitionSpec()))
+        everywhere = NamedSharding(mesh, PartitionSpec())
+        self._job = Job(_placed(job.kernel, everywhere), *jax.device_put((job.tally, job.stream), everywhere))
         self._x64 = jax.enable_x64.value  # a caller's setting does not reach other threads
         self.step_blocks = len(self.names) * self._width
         self.most_steps = int(np.clip(_CHUNK_NS / block_ns, 1, _MOST_STEPS))
+        self.local_rows(0, 0)  # or each thread would compile the kernel for itself
 
     def local_rows(self, first: int, steps: int, limit: int | None = None) -> np.ndarray:
         """This host's part of the chunk that starts at block `first`. Any thread may call it."""
@@ -162,9 +175,9 @@ class ChunkRunner:
             rows = np.asarray(self._run(self._job, orders))[:, :steps]
         return rows.reshape(-1, rows.shape[-1])
 
-    def gathered(self, first: int, local_rows: np.ndarray) -> Floats:
+    def gathered(self, first: int, local_rows: np.ndarray) -> np.ndarray:
         """One row for each block of the chunk, from all hosts."""
         if not self._hosts:
-            return local_rows.astype(np.float64)
+            return local_rows
         parts = self._hosts.exchange(f"block {first}", local_rows.tobytes())
-        return np.frombuffer(b"".join(parts), np.float32).reshape(-1, local_rows.shape[1]).astype(np.float64)
+        return np.frombuffer(b"".join(parts), np.float32).reshape(-1, local_rows.shape[1])

@@ -5,6 +5,7 @@ are the same on any number of cores or devices.
 """
 
 import contextlib
+import math
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -19,7 +20,7 @@ from .errors import InputError
 from .progress import Progress
 from .samplers import Sampler
 from .streams import Stream
-from .tallies import Tally
+from .tallies import Tally, Values
 from .types import Floats
 
 _FIRST_LOOK = 2000  # attempts
@@ -62,18 +63,20 @@ def recording(recorder: Recorder) -> Iterator[None]:
         _recorder.reset(token)
 
 
-def _chunks(runner: ChunkRunner, first: int, expected: int, eager: bool) -> Generator[Floats]:
-    """Rows in block order, without end. Chunks grow with the run, so that a short run wastes little."""
+def _chunks(runner: ChunkRunner, first: int, expected: int, eager: bool) -> Generator[np.ndarray]:
+    """Rows in block order, without end.
+
+    Chunks shrink towards the `expected` end, so that all threads finish together. Unless the run is `eager`,
+    they also start small, so that one that stops early wastes little.
+    """
     pending: deque[tuple[int, Future[np.ndarray]]] = deque()
     pool, sent = ThreadPoolExecutor(runner.threads), first
     try:
         while True:
             while not pending or (len(pending) < 2 * runner.threads and sent < expected):
-                wanted = min(expected if eager else max(sent // 4, 2), expected - sent + runner.threads)
+                wanted = min(abs(expected - sent), expected if eager else sent // 4)
                 steps = min(max(wanted // (runner.step_blocks * runner.threads), 1), runner.most_steps)
                 pending.append((sent, pool.submit(runner.local_rows, sent, steps)))
-                if sent == first:
-                    pending[0][1].result()  # or each thread would compile the kernel for itself
                 sent += steps * runner.step_blocks
             start, chunk = pending.popleft()
             yield runner.gathered(start, chunk.result())
@@ -81,9 +84,13 @@ def _chunks(runner: ChunkRunner, first: int, expected: int, eager: bool) -> Gene
         pool.shutdown(cancel_futures=True)
 
 
+def _expected_blocks(sampler: Sampler, datasets: int) -> int:
+    return math.ceil(datasets / (sampler.lanes * sampler.acceptance))
+
+
 def _steps(
     runner: ChunkRunner,
-    chunks: Generator[Floats],
+    chunks: Generator[np.ndarray],
     start: Position,
     datasets: int,
     enough: Callable[[Totals], bool] | None,
@@ -127,7 +134,7 @@ def run(
     if not position.finished:
         runner = ChunkRunner(job, sampler.lanes, sampler.attempt_ns * sampler.lanes)
         done, may_stop = int(position.totals[0]), enough is not None
-        expected = position.block + int((datasets - done) / (sampler.lanes * sampler.acceptance)) + 1
+        expected = position.block + _expected_blocks(sampler, datasets - done)
         with (
             contextlib.closing(Progress(datasets, may_stop)) as progress,
             contextlib.closing(_chunks(runner, position.block, expected, eager=not may_stop)) as chunks,
@@ -141,3 +148,17 @@ def run(
                 if not position.finished:
                     progress.update(int(position.totals[0]))
     return Totals(int(position.totals[0]), position.totals[1:])
+
+
+def values_of(sampler: Sampler, stream: Stream, datasets: int) -> np.ndarray:
+    """The float32 values of the very datasets that `run` would tally."""
+    job, lanes = Job(sampler.kernel, Values(), stream), sampler.lanes
+    runner = ChunkRunner(job, lanes, sampler.attempt_ns * lanes)
+    values, filled = np.empty(datasets, np.float32), 0
+    with contextlib.closing(_chunks(runner, 0, _expected_blocks(sampler, datasets), eager=True)) as chunks:
+        while filled < datasets:
+            used = Values.accepted(next(chunks)[:, 1:])[: datasets - filled]
+            values[filled : filled + len(used)], filled = used, filled + len(used)
+    if np.isnan(values).any():
+        raise InputError(UNDEFINED)
+    return values

@@ -56,15 +56,10 @@ def threefry(key: Any, first: Any, second: Any) -> tuple[Any, Any]:
     return first, second
 
 
-def _encrypted(key: Array, first: Array, second: Array) -> tuple[Array, Array]:
+def _encrypted(key: Array, first: Any, second: Array) -> tuple[Array, Array]:
     """The same function by JAX's own primitive."""
     low, high = threefry2x32_p.bind(*jnp.broadcast_arrays(key[0], key[1], first, second))
     return low, high
-
-
-def _counters(purpose: int, rows: int, lanes: int) -> tuple[Array, Array]:
-    row, lane = (lax.broadcasted_iota(jnp.uint32, (rows, lanes), axis) for axis in (0, 1))
-    return row + np.uint32(purpose << _ROW_BITS), lane
 
 
 def _derived(key: Any, first: Any, second: Any) -> Any:
@@ -108,38 +103,34 @@ class Stream(eqx.Module):
         """A key for `jax.random`, independent of this stream's words."""
         return jax.random.wrap_key_data(jnp.asarray(self.child(1).key), impl="threefry2x32")
 
+    def words(self, purpose: int, rows: int, lanes: int) -> Array:
+        """Independent uint32 words of shape (rows, lanes). Each counter gives two neighbours."""
+        key, pairs = jnp.asarray(self.key), -(-rows * lanes // 2)
+
+        def counters() -> tuple[Any, Array]:
+            return np.uint32(purpose << _ROW_BITS), lax.broadcasted_iota(jnp.uint32, (pairs, 1), 0)
+
+        def inline() -> Array:
+            # Only in this form does the CPU backend run the rounds once for both words, and in vectors.
+            first = lax.broadcasted_iota(jnp.int32, (pairs, 2), 1) == 0
+            return jnp.where(first, *threefry(key, *counters()))
+
+        both = lax.platform_dependent(
+            cpu=lambda: stored(inline), default=lambda: jnp.hstack(_encrypted(key, *counters()))
+        )
+        return both.ravel()[: rows * lanes].reshape(rows, lanes)
+
     def word_pairs(self, purpose: int, rows: int, lanes: int) -> tuple[Array, Array]:
         """Two independent uint32 arrays of shape (rows, lanes)."""
-        key = jnp.asarray(self.key)
-
-        def both() -> Array:
-            words = threefry(key, *_counters(purpose, rows, lanes))
-            return lax.complex(*(lax.bitcast_convert_type(word, jnp.float32) for word in words))
-
-        def on_cpu() -> tuple[Array, Array]:
-            # The CPU backend would run the rounds once for each word; a complex number carries both.
-            pair = stored(both)
-            first, second = (lax.bitcast_convert_type(part, jnp.uint32) for part in (pair.real, pair.imag))
-            return first, second
-
-        return lax.platform_dependent(cpu=on_cpu, default=lambda: self.few_pairs(purpose, rows, lanes))
-
-    def words(self, purpose: int, rows: int, lanes: int) -> Array:
-        """Independent uint32 words of shape (rows, lanes)."""
-
-        def joined() -> Array:
-            low, high = self.word_pairs(purpose, -(-rows // 2), lanes)
-            # The CPU backend vectorises neither a concatenation nor short rows of complex parts.
-            first = lax.broadcasted_iota(jnp.int32, (2, 1), 0) == 0
-            return jnp.where(first, low.reshape(1, -1), high.reshape(1, -1))
-
-        return stored(joined).reshape(-1, lanes)[:rows]
+        words = self.words(purpose, 2 * rows, lanes)
+        return words[:rows], words[rows:]
 
     def few_pairs(self, purpose: int, rows: int, lanes: int) -> tuple[Array, Array]:
-        """The same as `word_pairs`: slower to run on the CPU, and quicker to compile."""
-        return self.pairs_at(purpose, *_counters(0, rows, lanes))
+        """Like `word_pairs`, for a purpose of their own: slower on the CPU, and quicker to compile."""
+        row, lane = (lax.broadcasted_iota(jnp.uint32, (rows, lanes), axis) for axis in (0, 1))
+        return self.pairs_at(purpose, row, lane)
 
     def pairs_at(self, purpose: int, row: Array, lane: Array) -> tuple[Array, Array]:
-        """Some elements of `word_pairs`."""
+        """Some elements of `few_pairs`."""
         first = row.astype(jnp.uint32) + np.uint32(purpose << _ROW_BITS)
         return _encrypted(jnp.asarray(self.key), first, lane.astype(jnp.uint32))

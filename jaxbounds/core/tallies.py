@@ -62,3 +62,15 @@ class Moments(Tally):
     def row(self, draws: Draws) -> Array:
         scaled = jnp.where(draws.accepted, (draws.value - self.centre) / self.width, 0)
         return jnp.stack([scaled.sum(), (scaled * scaled).sum()])
+
+
+class Values(Tally):
+    """Every attempt's value, and then whether each is accepted. Its rows are not to be summed."""
+
+    def row(self, draws: Draws) -> Array:
+        return jnp.concatenate([draws.value, draws.accepted.astype(jnp.float32)])
+
+    @staticmethod
+    def accepted(rows: np.ndarray) -> np.ndarray:
+        values, accepted = np.hsplit(rows, 2)
+        return values[accepted > 0]

@@ -15,12 +15,11 @@ def test_threefry_matches_jax():
     np.testing.assert_array_equal(np.stack([first, second], 1), jax.random.key_data(jax.random.split(key, 9)))
 
 
-def test_the_inlined_words_are_those_of_the_primitive():
-    # Enough words that many are NaN patterns as floats, which must pass through unchanged.
-    stream = Stream.of(3)
-    np.testing.assert_array_equal(
-        jax.jit(lambda: stream.word_pairs(1, 32, 512))(), jax.jit(lambda: stream.few_pairs(1, 32, 512))()
-    )
+@pytest.mark.parametrize("shape", [(32, 512), (3, 5)])
+def test_words_are_the_pairs_of_the_primitive_in_order(shape):
+    stream, size = Stream.of(3), shape[0] * shape[1]
+    pairs = np.stack(stream.few_pairs(1, 1, size), axis=-1)
+    np.testing.assert_array_equal(jax.jit(lambda: stream.words(1, *shape))().ravel(), pairs.ravel()[:size])
 
 
 def test_seeds_use_all_64_bits_and_match_jax_keys():
