@@ -22,6 +22,7 @@ from .parameters import draw_outcome, frozen
 from .reading.contents import Contents, Origin, contents_of, printable
 from .reading.delimited import TextFormat
 from .reading.files import sheet_of_file
+from .reading.names import listing
 from .reading.sheet import EPSILON
 
 _EXAMPLES = {"penguins": Path(__file__).parents[1] / "data" / "penguins-stumps.csv"}
@@ -151,6 +152,7 @@ class LossTable(FiniteProblem):
             f"from {laws.low.min():.10g} to {laws.high.max():.10g}{declared}",
             f"Best hypothesis: {self.names[best]:.200}, with risk {_shown(laws.mean[best], laws)}"
             + (f", equalled by {equals:,} more" if equals else ""),
+            *([f"Columns read as losses: {listing(origin.names)}"] if origin.names else []),
             *(f"Set aside {column}" for column in origin.set_aside),
         ]
         return "\n".join(map(printable, lines))

@@ -148,6 +148,69 @@ def test_faults_are_named(read, content, message):
         read(content)
 
 
+NAMED_OUTRIGHT = ["target", "Class", "y_true", "ytest", "GroundTruth", "true_label", "fold", "split", "seed"]
+NAMED_IN_DOUBT = ["y", "Y1", "is_train", "cv_fold", "random_seed", "sex", "sample_id", "subjectID", "y_pred"]
+
+
+@both_kinds
+def test_a_column_named_like_labels_is_never_a_hypothesis(losses):
+    for name in NAMED_OUTRIGHT:
+        for column in (ZERO_ONE[::-1, 0], REAL[::-1, 0]):
+            table = LossTable(frame(losses, **{name: column}))
+            assert list(table.names) == NAMES and f"Set aside column '{name}'" in table.describe()
+    for name in NAMED_IN_DOUBT:
+        with pytest.raises(InputError, match=rf"named like .* ignore=\['{name}'\]"):
+            LossTable(frame(losses, **{name: ZERO_ONE[::-1, 0]}))
+        assert LossTable(frame(losses, **{name: ZERO_ONE[::-1, 0]}), keep=name).names[0] == name
+
+
+@pytest.mark.parametrize(
+    ("losses", "column"),
+    [
+        (REAL, [0, 1] * 6),
+        (REAL, [7] * 12),
+        (REAL * 500, np.arange(12)[::-1] ** 2),
+        (ZERO_ONE, [-1, 1] * 6),
+        (ZERO_ONE, REAL[:, 0]),
+        (ZERO_ONE * 20, RANDOM.permutation(12)),
+        (ZERO_ONE * 20, [0, 1, 3, 4, 5, 8, 9, 10, 12, 15, 16, 19]),
+    ],
+)
+def test_a_column_unlike_the_others_is_refused_whatever_its_name(losses, column):
+    with pytest.raises(InputError, match=r"'stray' holds .* ignore=\['stray'\]"):
+        LossTable(frame(losses, stray=column))
+
+
+def test_one_message_names_every_doubtful_column():
+    with pytest.raises(InputError, match=r"ignore=\['y', 'sex'\]"):
+        LossTable(frame(ZERO_ONE, y=[0, 1] * 6, sex=[1, 0] * 6))
+    with pytest.raises(InputError, match="'smoker' is not named like losses"):
+        LossTable(pd.DataFrame(ZERO_ONE, columns=["svm_error", "smoker", "tree_error"]))
+
+
+@both_kinds
+def test_honest_tables_are_read(losses):
+    for names in (
+        "seed_0 fold1 class_weighted",
+        "label_smoothing hybrid mean",
+        "acc_id prediction_error y_loss",
+    ):
+        assert LossTable(pd.DataFrame(losses, columns=names.split())).names == tuple(names.split())
+    assert len(LossTable(frame(losses, perfect=[0] * 12, abstains=[0.5] * 12)).names) == 5
+
+
+def test_what_no_reader_can_tell_is_in_plain_sight(read):
+    names = [*(f"model_{k}" for k in range(50)), "smoker", *(f"model_{k}" for k in range(50, 99))]
+    table = read(numbered(RANDOM.integers(0, 2, (12, 100)), names))
+    assert "Columns read as losses: model_0 … model_98 (99), smoker\n" in f"{table.describe()}\n"
+
+
+@pytest.mark.parametrize("word", ["train", "no", "image"])
+def test_a_first_label_is_not_taken_for_a_name(read, word):
+    with pytest.raises(InputError, match="header=False"):
+        read(frame(REAL, kind=[word, "other"] * 6).to_csv(index=False, header=False))
+
+
 def test_truth_values_and_weights(read):
     table = read("a;WEIGHT;b\nTrue;3;FALSE\n false ;1;−1\n")
     assert table.losses.tolist() == [[1, 0], [0, -1]]

@@ -60,6 +60,7 @@ def test_scores_and_a_declared_range():
         "Population: these 2 rows, weighted by column 'Weight'",
         "Losses (minus the scores): from -0.9 to -0.5, declared -1 to 0",
         "Best hypothesis: large, with risk -0.85",
+        "Columns read as losses: small, large",
         "Set aside column 'id': ids",
     ]
 

@@ -1,4 +1,4 @@
-"""Which columns are hypotheses, which holds the weights, and which only name the rows."""
+"""Which columns are hypotheses, which holds the weights, and which only describe the rows."""
 
 import re
 from typing import Any, NamedTuple
@@ -6,17 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.errors import InputError
-from ...core.types import Bools, Floats
+from .names import Role, role_of, words_of
 from .sheet import Sheet, number
+from .strays import can_be_index, is_whole, strays
 
-_INDEX = re.compile(r"(unnamed: \d+(\.\d+)*|__index_level_\d+__|level_\d+|\.\.\.1)?")
-_ID = re.compile(
-    r"(.*[ _.-])?(id|ids|idx|index|uid|uuid)|id[ _.-].*|#|no\.?|nr\.?|row|rowid|example|sample|item"
-)
-_LABEL = re.compile(r"(.*[ _.-])?(labels?|targets?)|class|y[ _.]?true|(ground[ _.]?)?truth|fold|split")
-_WEIGHT = re.compile(r"(sample[ _.]?)?weights?")
-_PERHAPS_WEIGHT = re.compile(r"counts?|freq(uency)?|prob(ability)?")
-_MODELS = re.compile(r"(models?|hypothes[ie]s|classifiers?)([ _.]?name)?")
+_MOST_NAMED = 40  # in one message
 MISSING = re.compile(r"(?i)|n/?a|<na>|nan|nat|none|null|#.*[!?]|#n/a|[-–—?.]")
 # Text that may stand for a loss, such as 0,5 or 12% or yes. Dates and file names do not.
 _LOSS_LIKE = re.compile(
@@ -31,32 +25,23 @@ class Roles(NamedTuple):
     set_aside: list[str]  # each with its reason
 
 
-def has_known_role(name: str) -> bool:
-    return any(kind.fullmatch(_key(name)) for kind in (_ID, _LABEL, _WEIGHT))
-
-
-def can_be_index(column: Floats) -> bool:
-    """Text throughout, or whole numbers that all differ."""
-    return bool(np.isnan(column).all() or (_whole(column) and len(np.unique(column)) == len(column)))
-
-
 def roles_of(sheet: Sheet, weight: str | None, ignore: Any, keep: Any) -> Roles:
     ignored, kept = _chosen("ignore", sheet, ignore), _chosen("keep", sheet, keep)
-    keys = [_key(name) for name in sheet.names or [""] * sheet.values.shape[1]]
-    weights = _chosen("weights", sheet, weight) or {
-        index for index, key in enumerate(keys) if _WEIGHT.fullmatch(key) and index not in ignored | kept
-    }
+    named = [role_of(name) for name in sheet.names] if sheet.names else [None] * sheet.values.shape[1]
+    weights = _chosen("weights", sheet, weight) or (
+        {index for index, role in enumerate(named) if role is Role.WEIGHTS} - ignored - kept
+    )
     if len(weights) > 1:
         both = " and ".join(sheet.column(index) for index in sorted(weights))
         raise InputError(f"{both} both hold weights: drop one with ignore=")
     hypotheses: list[int] = []
     set_aside = []
-    for index, key in enumerate(keys):
+    for index, role in enumerate(named):
         if index in weights:
             continue
         reason = "ignored" if index in ignored else None
-        if index not in ignored | kept:
-            reason = _reason_to_set_aside(sheet, index, key, leading=not hypotheses)
+        if index not in ignored and index not in kept:
+            reason = _reason_to_set_aside(sheet, index, role, leading=not hypotheses)
         if reason is None:
             hypotheses.append(index)
         else:
@@ -65,9 +50,7 @@ def roles_of(sheet: Sheet, weight: str | None, ignore: Any, keep: Any) -> Roles:
     if not hypotheses:
         found = "; ".join(set_aside[:3]) or "only weights"
         raise InputError(f"no column holds losses ({found}). In a text file, check delimiter= and skip_rows=")
-    for index in np.array(hypotheses)[_like_ids(sheet.values[:, hypotheses])].tolist():
-        if index not in kept:
-            raise _unclear(sheet, index, "holds whole numbers that look like ids or labels, not losses")
+    _require_no_doubt(sheet, hypotheses, named, kept)
     return Roles(hypotheses, min(weights, default=None), set_aside)
 
 
@@ -82,7 +65,7 @@ def require_numbers(sheet: Sheet, columns: list[int] | None = None) -> None:
     fault = f"holds {text!r:.60}, which is not a finite number" if text else "is empty"
     if columns is None:
         raise InputError(f"losses[{row}][{index}] {fault}")
-    remedy = f"Mend the cell, or drop the column with ignore={_handle(sheet, index)}"
+    remedy = f"Mend the cell, or drop the column with ignore={_handles(sheet, [index])}"
     if sheet.last_cells and "," in text and np.isfinite(number(text.replace(",", "."))):
         remedy = "If the comma is the decimal mark, pass decimal=','; write no thousands separators"
     elif sheet.last_cells and row < 10 and bad[row].all():
@@ -90,24 +73,10 @@ def require_numbers(sheet: Sheet, columns: list[int] | None = None) -> None:
     raise InputError(f"{sheet.place(row)}, {sheet.column(index)} {fault}. {remedy}")
 
 
-def _key(name: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=I[Dd]$)", "_", name).casefold()
-
-
-def _whole(values: Floats) -> Any:
-    return (values == np.round(values)).all(0)
-
-
-def _handle(sheet: Sheet, index: int) -> str:
-    return f"[{(sheet.names and sheet.names[index]) or index!r:.60}]"
-
-
-def _unclear(sheet: Sheet, index: int, doubt: str) -> InputError:
-    handle = _handle(sheet, index)
-    return InputError(
-        f"{sheet.column(index)} {doubt}. "
-        f"Pass ignore={handle} to drop it, or keep={handle} if it is a hypothesis"
-    )
+def _handles(sheet: Sheet, columns: list[int]) -> list[str | int]:
+    """What `ignore` and `keep` would call these columns."""
+    names = sheet.names or [""] * sheet.values.shape[1]
+    return [names[index] if 0 < len(names[index]) <= 60 else index for index in columns[:_MOST_NAMED]]
 
 
 def _chosen(option: str, sheet: Sheet, wanted: Any) -> set[int]:
@@ -125,52 +94,63 @@ def _chosen(option: str, sheet: Sheet, wanted: Any) -> set[int]:
     return found
 
 
-def _reason_to_set_aside(sheet: Sheet, index: int, key: str, leading: bool) -> str | None:
+def _reason_to_set_aside(sheet: Sheet, index: int, role: Role | None, leading: bool) -> str | None:
+    """For a column that is plainly no hypothesis."""
     column, texts = sheet.values[:, index], sheet.texts.get(index, {}).values()
-    wordy = bool(texts) and np.isnan(column).all()
-    if index in sheet.index:
-        return "a row index"
-    if wordy and not key and not any(texts):
+    wordy, has_name = bool(texts) and np.isnan(column).all(), bool(sheet.names and sheet.names[index])
+    words = [text for text in texts if not MISSING.fullmatch(text)]
+    if wordy and not has_name and not any(texts):
         return "empty"
-    if sheet.names is not None and _INDEX.fullmatch(key):
-        if (leading or key) and (can_be_index(column) or (key and _whole(column))):
-            return "a row index"
-        if np.isfinite(column).all():
-            raise _unclear(sheet, index, "has no name")
-    if _ID.fullmatch(key):
-        if any(not MISSING.fullmatch(text) for text in texts) or can_be_index(column):
-            return "ids"
-        if _whole(column):
-            raise _unclear(sheet, index, "is named like ids, but its values repeat")
-    if _LABEL.fullmatch(key) and (wordy or _whole(column)):
-        if wordy or not re.fullmatch(r".+[ _.-](labels?|targets?)", key):
-            return "labels"
-        raise _unclear(sheet, index, "is named like labels")
-    if key == "y" and _whole(column) and "x" not in map(_key, sheet.names or []):
-        raise _unclear(sheet, index, "is named like labels")
-    if _PERHAPS_WEIGHT.fullmatch(key):
-        raise _unclear(
-            sheet, index, f"is named like weights. If so, pass weights={_handle(sheet, index)[1:-1]}"
-        )
-    if wordy and _MODELS.fullmatch(key):
+    if index in sheet.index:
+        return Role.INDEX.value
+    if (
+        role is Role.INDEX
+        and (has_name or leading)
+        and (can_be_index(column) or (has_name and is_whole(column)))
+    ):
+        return role.value
+    if role is Role.GROUPS or (role is Role.IDS and (words or can_be_index(column))):
+        return role.value
+    if role is Role.LABELS:
+        return "labels (the other columns must be losses, not predictions)"
+    if role is Role.MODELS and wordy:
         raise InputError(
             f"{sheet.column(index)} suggests a row for each hypothesis, but rows must be outcomes. "
-            f"Transpose the table, or pass ignore={_handle(sheet, index)} if they are"
+            f"Transpose the table, or pass ignore={_handles(sheet, [index])} if they are"
         )
-    words = [text for text in texts if not MISSING.fullmatch(text)]
-    return (
-        "text" if wordy and 2 * sum(bool(_LOSS_LIKE.fullmatch(word)) for word in words) < len(words) else None
-    )
+    if wordy and 2 * sum(bool(_LOSS_LIKE.fullmatch(word)) for word in words) < len(words):
+        return "text"
+    return None
 
 
-def _like_ids(values: Floats) -> Bools:
-    """Columns of whole numbers that count the rows, or that stand far above the other columns."""
-    rows, width = values.shape
-    whole, top = _whole(values), np.maximum(values.max(0), -values.min(0))
-    usual = np.sort(top)[(width - 1) // 2]
-    distinct = whole & (np.ptp(values, axis=0) >= rows - 1) & (rows >= 3)
-    distinct[distinct] = [can_be_index(values[:, index]) for index in np.flatnonzero(distinct)]
-    counting = distinct & (np.ptp(values, axis=0) == rows - 1) & ((rows >= 6) | (top > 1.5 * usual))
-    towering = whole & (usual > 0) & (top > usual * np.where(distinct, 4, 10)) & (distinct | (rows >= 8))
-    past_one = whole & (top > 1) & (0 < usual <= 1) & (rows >= 8)
-    return (counting & (width > 1) & (counting.sum() <= max(width // 2, 1))) | towering | past_one
+def _require_no_doubt(sheet: Sheet, hypotheses: list[int], named: list[Role | None], kept: set[int]) -> None:
+    """Refuse the columns that may or may not be hypotheses: first by their names, then by their numbers."""
+    most_say_loss = 2 * sum(named[index] is Role.LOSSES for index in hypotheses) > len(hypotheses)
+    doubts = {index: _doubt_by_name(sheet, index, named[index], most_say_loss) for index in hypotheses}
+    unclear = [index for index in hypotheses if doubts[index] and index not in kept]
+    if not unclear:
+        doubts = {hypotheses[at]: doubt for at, doubt in strays(sheet.values[:, hypotheses]).items()}
+        unclear = sorted(index for index in doubts.keys() - kept if named[index] is not Role.LOSSES)
+    if unclear:
+        others, handles = len(unclear) - 1, _handles(sheet, unclear)
+        raise InputError(
+            f"{sheet.column(unclear[0])} {doubts[unclear[0]]}. "
+            + (f"The same or another doubt falls on {others:,} more. " if others else "")
+            + f"Pass ignore={handles} to drop, or keep={handles} to read as losses"
+        )
+
+
+def _doubt_by_name(sheet: Sheet, index: int, role: Role | None, most_say_loss: bool) -> str | None:
+    if sheet.names is None or role is Role.LOSSES or not (role or most_say_loss):
+        return None
+    name, whole = sheet.names[index], is_whole(sheet.values[:, index])
+    if role is Role.INDEX:
+        return "has no name"
+    if role in (Role.WEIGHTS, Role.PERHAPS_WEIGHTS):
+        return f"is named like weights. If it holds them, pass weights={name!r}"
+    if role is Role.PREDICTIONS:
+        return "is named like predictions, but a table holds the loss of each prediction"
+    # A model may well be called random_split, and then fractions show that it is one.
+    if role is not None and (whole or len(words_of(name)) == 1):
+        return f"is named like {role.value}"
+    return "is not named like losses, as the others are" if most_say_loss and whole else None

@@ -14,9 +14,9 @@ import numpy as np
 from ...core.arguments import one_of, whole
 from ...core.errors import InputError
 from ...core.types import Floats
-from .columns import can_be_index
 from .headers import is_header
 from .sheet import MAX_OUTCOMES, TEXTS_KEPT, Sheet, number, require_shape, require_size
+from .strays import can_be_index
 
 MAX_BYTES = 1_500_000_000
 _SAMPLED_LINES = 30
@@ -83,17 +83,16 @@ def sheet_of_text(path: Path, form: TextFormat) -> Sheet:
 def _lines(path: Path, encoding: str) -> list[str]:
     if (size := path.stat().st_size) > MAX_BYTES:
         raise InputError(f"the file has {size:,} bytes; the limit for text is {MAX_BYTES:,}")
-    remedy = "Pass encoding=, such as 'cp1252' or 'utf-16', or save the file as UTF-8"
     try:
         text = path.read_text(encoding)
     except LookupError:
         raise InputError(f"unknown encoding {encoding!r}") from None
     except UnicodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1 if isinstance(error, UnicodeDecodeError) else 1
-        raise InputError(f"line {line} is not {encoding} text. {remedy}") from None
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise InputError(f"line {line} holds a zero byte, so it is not {encoding} text. {remedy}")
+        raise InputError(
+            f"line {line} is not {encoding} text. "
+            "Pass encoding=, such as 'cp1252' or 'utf-16', or save the file as UTF-8"
+        ) from None
     return ["" if line.isspace() else line for line in text.removeprefix("\ufeff").split("\n")]
 
 

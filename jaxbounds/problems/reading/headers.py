@@ -6,7 +6,9 @@ import numpy as np
 
 from ...core.errors import InputError
 from ...core.types import Floats
-from .columns import MISSING, can_be_index, has_known_role
+from .columns import MISSING
+from .names import role_of
+from .strays import can_be_index
 
 
 def is_header(first: list[str], second: list[str], values: Floats, line: int, spaced: bool) -> bool:
@@ -16,22 +18,24 @@ def is_header(first: list[str], second: list[str], values: Floats, line: int, sp
     numbers = values[0, numeric]
     if not len(numbers):
         return True
-    if len(values) == 1 or all(
-        "e" in cell and len(cell) > 20 for cell in first
-    ):  # numpy.savetxt's own format
+    from_savetxt = all("e" in cell and len(cell) > 20 for cell in first)
+    if len(values) == 1 or from_savetxt:
         return bool(words)
     over_numbers = [word for index, word in words.items() if not np.isnan(values[1, index])]
-    named = [word for word in words.values() if not MISSING.fullmatch(word)]
-    names_over_numbers = sum(word in named for word in over_numbers)
+    # Over text, `train` or `no` may be the first row's own label.
+    telling = any(role_of(word) for word in words.values() if word)
+    names_over_numbers = [word for word in over_numbers if not MISSING.fullmatch(word)]
     indexed = not first[0] and can_be_index(values[1:, 0])
     if len(set(numbers)) < len(numbers):
         # Names seldom repeat, so only a row that is plainly unlike the others is in doubt.
         doubtful = not over_numbers and len(values) > 3 and _stands_out(values[:, numeric])
-    elif any(map(has_known_role, named)) or names_over_numbers > len(numbers) or indexed:
+    elif any(map(role_of, names_over_numbers)) or len(names_over_numbers) > len(numbers) or indexed:
         return True
     else:
         cells, below = ([row[index] for index in np.flatnonzero(numeric)] for row in (first, second))
-        doubtful = names_over_numbers > 0 or _could_be_names(cells, below, values[:, numeric], spaced)
+        doubtful = (
+            bool(names_over_numbers) or telling or _could_be_names(cells, below, values[:, numeric], spaced)
+        )
     if doubtful:
         raise InputError(
             f"line {line} could be names or losses: {', '.join(first)!r:.60}. "
