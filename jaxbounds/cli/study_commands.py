@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from ..core.defaults import DEFAULT_PATIENCE, DEFAULT_SAVE_EVERY
 from .status import FAILED, INTERRUPTED, VIOLATED
 
 _RESUME = "Finished work is saved: run the same command again to go on."
@@ -38,7 +39,7 @@ def _stops_explained() -> Iterator[None]:
 @click.option("--narrow", is_flag=True, help="Let the sweep leave out cells that the folder holds.")
 @click.option(
     "--save-every",
-    default=2.0,
+    default=DEFAULT_SAVE_EVERY,
     show_default=True,
     type=click.FloatRange(0, 1e6),
     metavar="SECONDS",
@@ -49,7 +50,7 @@ def _stops_explained() -> Iterator[None]:
 @click.option("--process-id", type=int, help="Which one this is, from 0.")
 @click.option(
     "--patience",
-    default=60,
+    default=DEFAULT_PATIENCE,
     show_default=True,
     type=click.IntRange(2, 10**6),
     metavar="SECONDS",

@@ -16,9 +16,9 @@ import msgspec
 from jax._src import distributed  # JAX has no public handle on the coordinator's store
 
 from .arguments import whole
+from .defaults import DEFAULT_PATIENCE
 from .errors import InputError
 
-DEFAULT_PATIENCE = 60
 _BEAT_SECONDS = 0.5
 _LEFT = "left"
 _jobs = itertools.count()

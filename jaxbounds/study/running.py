@@ -11,14 +11,13 @@ from typing import Any
 import jax
 from jax.experimental.compilation_cache import compilation_cache
 
+from ..core.defaults import DEFAULT_PATIENCE, DEFAULT_SAVE_EVERY
 from ..core.errors import InputError
-from ..core.hosts import DEFAULT_PATIENCE, Hosts, together
+from ..core.hosts import Hosts, together
 from . import folders
 from .plan import Study
 from .results import StudyResults, write_results
 from .working import Worker
-
-DEFAULT_SAVE_EVERY = 2.0
 
 
 class Terminated(SystemExit):
