@@ -8,20 +8,13 @@ Every bound of the catalogue is an attribute of this package.
 """
 
 from .base import Bound
-from .catalogue import CATALOGUE, applicable, as_bound
-from .covers import Cover, threshold_cover
-from .empirical import data_bound, empirical_bernstein
+from .catalogue import CATALOGUE, applicable
+from .catalogue import as_bound as as_bound
+from .covers import threshold_cover
+from .empirical import data_bound as data_bound
+from .empirical import empirical_bernstein
 
-__all__ = [
-    "CATALOGUE",
-    "Bound",
-    "Cover",
-    "applicable",
-    "as_bound",
-    "data_bound",
-    "empirical_bernstein",
-    "threshold_cover",
-]
+__all__ = ["CATALOGUE", "Bound", "applicable", "empirical_bernstein", "threshold_cover"]
 
 
 def __getattr__(name: str) -> Bound:

@@ -8,6 +8,7 @@ stays true, and for λ·width up to `STEEPEST` it is the same to rounding. Two p
 import numpy as np
 
 from ..core.laws import FiniteLaws, Laws
+from ..core.slabs import slabs
 from ..core.types import Floats
 
 STEEPEST = 40.0
@@ -16,7 +17,6 @@ _LEAST_VALUES = 128
 # The top's weight is what the other nodes leave, so it is known only to this much.
 _WEIGHT_ERROR = 1e-15
 _LIGHTEST = 1e-7
-_CACHED_CELLS = 2**15
 
 
 def condensed(laws: Laws) -> FiniteLaws | None:
@@ -27,13 +27,11 @@ def condensed(laws: Laws) -> FiniteLaws | None:
         return None
     values, weights = np.broadcast_arrays(laws.values, laws.weights)
     width = np.where(laws.high > laws.low, laws.high - laws.low, 1)
-    step = max(_CACHED_CELLS // len(values), 1)
-    slabs = [slice(start, start + step) for start in range(0, len(width), step)]
     parts = [
         _recurrence(
             np.clip((values[:, each] - laws.high[each]) / width[each], -1, 0).T.copy(), weights[:, each].T
         )
-        for each in slabs
+        for each in slabs(len(width), len(values))
     ]
     jacobi, mass = (np.concatenate(each) for each in zip(*parts, strict=True))
     nodes, vectors = np.linalg.eigh(jacobi)

@@ -6,12 +6,12 @@ from collections.abc import Callable
 import numpy as np
 from scipy.optimize import brentq
 
+from ..core.binomial import EPSILON
 from ..core.roots import bisect
 from ..core.types import Floats
 
 MAX_SAMPLE_SIZE = 2**62
 USUAL_LOG_DELTA = math.log(1e-3)  # a δ at which every radius is taken to be defined
-_EPSILON = float(np.finfo(np.float64).eps)
 _FARTHEST = 1e150  # t is squared in most formulas
 _SCAN = np.append(2.0 ** -np.concatenate([np.arange(1, 16) / 16, np.arange(1, 20)]), 0)
 
@@ -34,7 +34,7 @@ def least_t(log_tail: Callable[[float], float], log_delta: float, scale: float) 
     finest = scale * 1e-18
     if low == 0 and surplus(finest) < 0:
         return 0.0 if surplus(0.0) < 0 else finest
-    brentq(surplus, max(low, finest), high, xtol=finest, rtol=4 * _EPSILON, maxiter=500, disp=False)
+    brentq(surplus, max(low, finest), high, xtol=finest, rtol=4 * EPSILON, maxiter=500, disp=False)
     return min(t for t, above in known.items() if above <= 0)
 
 
@@ -48,7 +48,7 @@ def past_rounding(
     settled, short = radii.copy(), np.flatnonzero(np.isfinite(radii))
     for relative, absolute in (
         (0, 0),
-        (8 * _EPSILON, 0),
+        (8 * EPSILON, 0),
         (1e-13, 0),
         (1e-13, 2 * rounding),
         (1e-7, 2 * rounding),

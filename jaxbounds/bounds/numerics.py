@@ -47,3 +47,10 @@ def phi(u: Floats) -> Floats:
     small = np.clip(u, -0.01, 0.01)
     series = small**2 * np.polyval([(-1) ** k / (k * (k - 1)) for k in range(8, 1, -1)], small)
     return np.where(abs(u) < 0.01, series, (1 + u) * np.log1p(np.maximum(u, 2.0**-53 - 1)) - u)
+
+
+def bennett_rate(variance: Floats, reach: Floats, t: Floats) -> Floats:
+    """(v/c²)·φ(ct/v) for t > 0, and inf for a variable that never passes its mean."""
+    with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
+        u = np.minimum(reach * t / variance, 1e300)
+        return np.where((variance > 0) & (reach > 0), t / reach * (phi(u) / np.maximum(u, 1e-300)), np.inf)

@@ -12,8 +12,7 @@ from scipy.special import gammaln, log_ndtr, ndtr, owens_t
 
 from ..core.types import Floats, Ints
 from .coins import Coins
-from .formulas.bennett import bennett_rate
-from .numerics import log_sum
+from .numerics import bennett_rate, log_sum
 
 _SHALLOW = 35.0  # standard deviations within which Owen's T does not underflow
 _WINDOW = 34.0  # a binomial's values beyond exp(−this) are charged in full

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..core.types import Floats
 from ..problems.facts import Facts
-from .formulas.bennett import bennett_rate
 from .level import Level
+from .numerics import bennett_rate
 
 
 def shell_rate(p: float, near: Floats, far: Floats) -> Floats:

@@ -17,7 +17,7 @@ from .facts import Facts
 from .finite_class.mixtures import Contest, Routes
 from .finite_class.model import LossModel
 from .finite_class.samplers import plain_sampler, tilted_sampler
-from .literal import literal_sampler
+from .literal.sampling import literal_sampler
 
 
 class FiniteProblem(Problem):

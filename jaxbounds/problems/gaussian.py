@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from ..core.arguments import is_traced, one_of, precision_of, reals
+from ..core.binomial import EPSILON
 from ..core.errors import InputError
 from ..core.samplers import Sampler
 from ..core.types import Floats, Table
@@ -22,9 +23,7 @@ from .normals.model import NormalModel
 from .normals.sampling import standard_normal
 from .normals.spread import Spread
 from .normals.support import out_of_reach
-from .parameters import frozen, number_list
-from .reading.sheet import EPSILON
-from .table import LARGEST_LOSS
+from .parameters import LARGEST_LOSS, frozen, number_list, numbers
 
 MAX_MEANS = 5000
 
@@ -49,7 +48,7 @@ class GaussianLosses(FiniteProblem):
         if not is_traced(means) and abs(self.means).max() > LARGEST_LOSS:
             raise InputError(f"means must lie within ±{LARGEST_LOSS:g}")
         count, traced = len(self.means), is_traced(covariance)
-        given = jnp.asarray(covariance) if traced else reals("covariance", covariance)
+        given = numbers("covariance", covariance)
         if given.shape not in ((), (count,), (count, count)):
             raise InputError(
                 f"covariance must be a {count} × {count} matrix, {count} variances or one, "
@@ -108,11 +107,8 @@ class GaussianLosses(FiniteProblem):
 def _checked(matrix: Floats, precision: float) -> Floats:
     """The matrix, once it is seen to be symmetric and positive semi-definite to within its precision."""
     variances = np.diag(matrix)
-    if (
-        odd := (variances < 0)
-        | (variances > LARGEST_LOSS)
-        | ((variances > 0) & (variances < 1 / LARGEST_LOSS))
-    ).any():
+    odd = (variances != 0) & ((variances < 1 / LARGEST_LOSS) | (variances > LARGEST_LOSS))
+    if odd.any():
         raise InputError(
             f"covariance gives hypothesis {odd.argmax()} the variance {variances[odd][0]:g}; "
             f"it must be 0 or lie between {1 / LARGEST_LOSS:g} and {LARGEST_LOSS:g}"

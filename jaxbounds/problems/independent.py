@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from ..core.arguments import one_of, reals
+from ..core.binomial import EPSILON
 from ..core.errors import InputError
 from ..core.types import Table
 from ..statistics.ties import TIE_RULES
@@ -17,7 +18,6 @@ from .binomials.model import BinomialModel
 from .facts import Facts
 from .finite import FiniteProblem
 from .parameters import number_list
-from .reading.sheet import EPSILON
 
 MAX_RISKS = 10**6
 

@@ -12,6 +12,9 @@ from ..core.arguments import is_traced, reals
 from ..core.errors import InputError
 from ..core.types import Table
 
+# Squares and reciprocals of the losses must stay inside float64.
+LARGEST_LOSS = 1e100
+
 
 def frozen(array: Table) -> Table:
     """Make an array that the problem owns read-only."""
@@ -20,16 +23,15 @@ def frozen(array: Table) -> Table:
     return array
 
 
+def numbers(name: str, values: Any) -> Table:
+    """Finite float64 on the host, or else traced and unchecked."""
+    return jnp.asarray(values) if is_traced(values) else reals(name, values)
+
+
 def checked_weights(weights: Any, outcomes: int, place: Callable[[int], str] = "weights[{}]".format) -> Table:
     """Weights that add up to 1; None makes them equal."""
     traced = is_traced(weights)
-    weights = (
-        np.ones(outcomes)
-        if weights is None
-        else jnp.asarray(weights)
-        if traced
-        else reals("weights", weights)
-    )
+    weights = np.ones(outcomes) if weights is None else numbers("weights", weights)
     if weights.shape != (outcomes,):
         raise InputError(
             f"weights must hold one number for each of {outcomes:,} outcomes, got shape {weights.shape}"
@@ -60,7 +62,7 @@ def draw_outcome(key: Array, weights: Table) -> Array:
 
 def number_list(name: str, values: Any, most: int) -> Table:
     """One number for each hypothesis."""
-    array = jnp.asarray(values) if is_traced(values) else reals(name, values)
+    array = numbers(name, values)
     if array.ndim > 1 or not 1 <= array.size <= most:
         raise InputError(f"{name} must be a list of 1 to {most:,} numbers, got shape {array.shape}")
     return frozen(array.reshape(-1))

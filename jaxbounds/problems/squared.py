@@ -10,15 +10,16 @@ from jax import Array
 from scipy.spatial.distance import cdist
 
 from ..core.arguments import is_traced, one_of, reals
+from ..core.binomial import EPSILON
 from ..core.errors import InputError
 from ..core.types import Floats, Table
 from ..statistics.ties import TIE_RULES
 from .facts import Convexity, Facts
 from .finite import FiniteProblem
 from .finite_class.matrix import MatrixModel
-from .parameters import checked_weights, draw_outcome, frozen
-from .reading.sheet import EPSILON, require_size
-from .table import LARGEST_LOSS, table_model
+from .parameters import LARGEST_LOSS, checked_weights, draw_outcome, frozen, numbers
+from .reading.sheet import require_size
+from .table import table_model
 
 
 class SquaredLoss(FiniteProblem):
@@ -104,10 +105,9 @@ class SquaredLoss(FiniteProblem):
 
 
 def _points(name: str, points: Any) -> Table:
-    traced = is_traced(points)
-    array: Table = jnp.asarray(points) if traced else reals(name, points)
+    array = numbers(name, points)
     if array.ndim not in (1, 2) or not array.size:
         raise InputError(f"{name} must be a list of numbers or of points, got shape {array.shape}")
-    if not traced and abs(array).max() > LARGEST_LOSS**0.5:
+    if not is_traced(array) and abs(array).max() > LARGEST_LOSS**0.5:
         raise InputError(f"{name} must lie within ±{LARGEST_LOSS**0.5:g}")
     return frozen(array.reshape(len(array), -1))

@@ -11,6 +11,7 @@ import numpy as np
 from jax import Array
 
 from ..core.arguments import is_traced, one_of, reals
+from ..core.binomial import EPSILON
 from ..core.errors import InputError
 from ..core.laws import Laws
 from ..core.types import Floats, Table
@@ -18,16 +19,13 @@ from ..statistics.ties import TIE_RULES
 from .facts import Facts
 from .finite import FiniteProblem
 from .finite_class.matrix import MatrixModel
-from .parameters import draw_outcome, frozen
+from .parameters import LARGEST_LOSS, draw_outcome, frozen
 from .reading.contents import Contents, Origin, contents_of, printable
 from .reading.delimited import TextFormat
 from .reading.files import sheet_of_file
 from .reading.names import listing
-from .reading.sheet import EPSILON
 
 _EXAMPLES = {"penguins": Path(__file__).parents[1] / "data" / "penguins-stumps.csv"}
-# Squares and reciprocals of the losses must stay inside float64.
-LARGEST_LOSS = 1e100
 
 
 class LossTable(FiniteProblem):

@@ -14,10 +14,10 @@ from ..core.errors import Unavailable
 from ..core.samplers import Sampler
 from ..core.types import Table
 from ..problems.base import Problem
-from ..problems.black_boxes.gauge import Gauge
-from ..problems.black_boxes.survey import surveyed
 from ..problems.facts import Facts
-from ..problems.literal import Truth, scoring_sampler
+from ..problems.literal.gauge import Gauge
+from ..problems.literal.sampling import Truth, scoring_sampler
+from ..problems.literal.survey import surveyed
 from ..problems.table import LossTable
 from ..statistics.base import Statistic
 

@@ -1,18 +1,10 @@
 """Bennett's inequality: the best that the Chernoff method gives from a variance and a one-sided limit."""
 
-import numpy as np
 
 from ...core.types import Floats
 from ..deviations import Spread
-from ..numerics import phi
+from ..numerics import bennett_rate
 from .bernstein import Bernstein
-
-
-def bennett_rate(variance: Floats, reach: Floats, t: Floats) -> Floats:
-    """(v/c²)·φ(ct/v) for t > 0, and inf for a variable that never passes its mean."""
-    with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
-        u = np.minimum(reach * t / variance, 1e300)
-        return np.where((variance > 0) & (reach > 0), t / reach * (phi(u) / np.maximum(u, 1e-300)), np.inf)
 
 
 class Bennett(Bernstein):

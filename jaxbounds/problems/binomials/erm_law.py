@@ -69,11 +69,8 @@ class ErmLaw(CountLaw):
 
     def _passing(self, cut: float) -> tuple[Floats, Floats]:
         """For each group, the least and the greatest count at which its value passes the cut."""
-        (slope,), least, most = (
-            self.slopes,
-            np.zeros(len(self.risks)),
-            np.full(len(self.risks), float(self.n)),
-        )
+        (slope,) = self.slopes
+        least, most = np.zeros(len(self.risks)), np.full(len(self.risks), float(self.n))
         if slope == 0:
             return least, np.where(self.offsets > cut, most, -1)
         return (self.first_count(1, cut), most) if slope > 0 else (least, self.first_count(-1, cut))

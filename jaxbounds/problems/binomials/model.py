@@ -68,9 +68,8 @@ class BinomialTilts(TiltFamily):
         slopes, risks, odds = multipliers @ self._matrix, self._risks, self.log_odds(multipliers)
         with np.errstate(divide="ignore"):
             steep = np.logaddexp(np.log1p(-risks), np.log(risks) + slopes)
-        gentle = np.log1p(
-            risks * np.expm1(np.clip(slopes, -1, 1))
-        )  # keeps the digits that a large n multiplies
+        # This form keeps the digits that a large n multiplies.
+        gentle = np.log1p(risks * np.expm1(np.clip(slopes, -1, 1)))
         log_mass = np.where(abs(slopes) < 1, gentle, steep).sum() - multipliers[0] * self._all[self._anchor]
         mean = self._matrix @ expit(odds)
         mean[0] -= self._all[self._anchor]

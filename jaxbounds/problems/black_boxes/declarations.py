@@ -15,8 +15,8 @@ from ...core.errors import InputError
 from ...core.laws import Laws
 from ...core.types import Floats
 from ..facts import Facts
-from .gauge import allowed_losses
-from .survey import Survey
+from ..literal.gauge import allowed_losses
+from ..literal.survey import Survey
 
 _STANDARD_ERRORS = 7.0
 _MISSED = 30.0  # draws that a survey may be short of a rare loss

@@ -20,11 +20,11 @@ from ...statistics.linear import LinearStatistic
 from ...statistics.sensitivity import sensitivity
 from ..base import Problem
 from ..facts import Facts
-from ..literal import Truth, scoring_sampler, traced_gauge
+from ..literal.gauge import Gauge, ordinary_size
+from ..literal.sampling import Truth, scoring_sampler, traced_gauge
+from ..literal.survey import Survey, surveyed
 from .declarations import check_facts, check_risks, draws_to_check, missed_mass
-from .gauge import Gauge, ordinary_size
 from .pointwise import BlackBox, as_float
-from .survey import Survey, surveyed
 
 _EPSILON_32, _EPSILON_64 = (float(np.finfo(kind).eps) for kind in (np.float32, np.float64))
 _ESTIMATE_NS = 2e9

@@ -14,9 +14,9 @@ from ...core.streams import Stream
 from ...core.types import Table
 from ...statistics.linear import LinearStatistic
 from ..climbing import Climber, part_sizes, with_part
+from ..literal.survey import numbered_keys
 from .pointwise import as_float
 from .staging import Staged
-from .survey import numbered_keys
 
 _LEARNER = 5  # apart from the numbers of splitting's streams
 

@@ -22,13 +22,13 @@ from ...statistics.choice import PART_ROUNDING
 from ...statistics.linear import LinearStatistic
 from ..base import Problem
 from ..facts import Facts
-from ..literal import BLOCK_NS
+from ..literal.gauge import allowed_losses, ordinary_size
+from ..literal.sampling import BLOCK_NS
+from ..literal.survey import surveyed
 from .declarations import check_facts, check_risks, draws_to_check
-from .gauge import allowed_losses, ordinary_size
 from .learned_kernel import LearnedKernel
 from .pointwise import LOSS_CALL, BlackBox, shapes_of
 from .staging import Staged, a_key, staged, staged_number
-from .survey import surveyed
 
 MAX_DATASET_BYTES = 2**30
 _BLOCK_BYTES = 2**18
@@ -80,14 +80,14 @@ class CustomLearner(Problem):
         return float(statistic.offset(-self.declared.approximation, self.declared.approximation))
 
     @property
-    def _dataset_bytes(self) -> int:
+    def _observation_bytes(self) -> int:
         return sum(
             math.prod(leaf.shape) * leaf.dtype.itemsize for leaf in jax.tree.leaves(self.sample.result)
         )
 
     @remembered
     def _functions(self, n: int) -> tuple[Staged, Staged, Staged | None]:
-        if n * self._dataset_bytes > MAX_DATASET_BYTES:
+        if n * self._observation_bytes > MAX_DATASET_BYTES:
             raise InputError(f"a learner gets its dataset whole, and at n = {n:,} that is over 1 GiB")
         observation = self.sample.result
         learner = staged("learner(key, dataset)", self.learner, a_key(), shapes_of(observation, first=n))
@@ -138,7 +138,7 @@ class CustomLearner(Problem):
             2.0 + self.sample.program.ns + (0.0 if loss is None or served.only_choice else loss.program.ns)
         )
         dataset_ns = n * point_ns + learner.program.ns + risk.program.ns
-        room = min(BLOCK_NS / dataset_ns, _BLOCK_BYTES / (n * self._dataset_bytes))
+        room = min(BLOCK_NS / dataset_ns, _BLOCK_BYTES / (n * self._observation_bytes))
         kernel = self._kernel(n, served, int(np.clip(power_of_two(int(room)), 1, 1024)))
         blur = 0.0 if is_traced(kernel) else self._checked_blur(n, served)
         return Sampler(kernel, Plain(), kernel.lanes, dataset_ns, blur=blur, relative_blur=PART_ROUNDING)

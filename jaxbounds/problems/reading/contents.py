@@ -8,11 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from ...core.arguments import is_traced
+from ...core.binomial import EPSILON
 from ...core.errors import InputError
 from ...core.types import Table
 from ..parameters import checked_weights
 from .columns import require_numbers, roles_of
-from .sheet import EPSILON, Sheet, is_frame, require_shape, sheet_of_array, sheet_of_frame
+from .sheet import Sheet, is_frame, require_shape, sheet_of_array, sheet_of_frame
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arguments import precision_of
+from ...core.binomial import EPSILON
 from ...core.errors import InputError
 from ...core.types import Floats
 
@@ -15,7 +16,6 @@ MAX_OUTCOMES = 5_000_000
 MAX_HYPOTHESES = 100_000
 MAX_CELLS = 50_000_000
 TEXTS_KEPT = 100
-EPSILON = float(np.finfo(np.float64).eps)
 _TRUTH_VALUES = {
     spell(str(value)): float(value) for value in (True, False) for spell in (str, str.lower, str.upper)
 }

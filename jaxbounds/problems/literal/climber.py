@@ -19,7 +19,7 @@ from ...statistics.linear import LinearStatistic
 from ..climbing import Climber, part_sizes
 
 if TYPE_CHECKING:
-    from ..literal import LiteralKernel
+    from .kernel import LiteralKernel
 
 _SCORE_ROUNDING = 1e-4
 _MOST_SLAB = 16
