@@ -97,6 +97,11 @@ class UserFormula:
         except Unavailable as error:
             raise Unavailable(f"{self.name} does not apply: {error}") from None
         except _FAILURES as error:
+            if isinstance(error, AttributeError) and error.obj is facts:
+                raise InputError(
+                    f"bound {self.name} reads facts.{error.name}, which is no fact. "
+                    f"Choose from: {', '.join(name for name in dir(facts) if name[0] != '_')}"
+                ) from None
             if missing := self._missing_fact(facts, n, point):
                 raise Unavailable(f"{self.name} needs facts.{missing}, which is not declared") from None
             raise Undefined(

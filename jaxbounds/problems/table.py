@@ -93,7 +93,7 @@ class LossTable(FiniteProblem):
         skip_rows: int = 0,
         skip_footer: int = 0,
         delimiter: str | None = None,
-        decimal: str = ".",
+        decimal: str | None = None,
         encoding: str = "utf-8",
     ) -> "LossTable":
         """Read a .npy file, a Parquet file, or text split by commas, semicolons, tabs or spaces.
@@ -154,6 +154,11 @@ class LossTable(FiniteProblem):
             *(f"Set aside {column}" for column in origin.set_aside),
         ]
         return "\n".join(map(printable, lines))
+
+    def __repr__(self) -> str:
+        shape = " × ".join(f"{size:,}" for size in getattr(self.losses, "shape", ()))
+        names = f": {listing(self.origin.names)}" if self.origin.names else ""
+        return printable(f"<LossTable of {shape} losses{names}>")
 
     def facts(self) -> Facts:
         facts = super().facts()

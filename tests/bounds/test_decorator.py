@@ -152,7 +152,7 @@ def test_a_formula_may_build_on_the_catalogue():
             "must return one number, got nan",
         ),
         (lambda: on_coin(lambda n, t: 1.0).log_tail(COIN, 5, 0.1), "takes 2 positional arguments"),
-        (lambda: on_coin(lambda facts, n, t: facts.size).log_tail(COIN, 5, 0.1), "no attribute 'size'"),
+        (lambda: on_coin(lambda facts, n, t: facts.size).log_tail(COIN, 5, 0.1), "size, .* variance,"),
     ],
 )
 def test_bad_input_is_named(call, named):

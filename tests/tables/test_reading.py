@@ -132,6 +132,9 @@ def test_ambiguous_files_name_the_option_that_reads_them(read, variant, losses):
         ("NA,0,0\n1,0,1\n", "line 1, column 0"),
         (",0,0\n1,0,1\n0,1,1\n", "line 1, column 0.* is empty"),
         ('a\n0\n""\n1\n', "line 3, column 'a' is empty"),
+        ("a;b\n7.176;950\n12;1.661\n", "line 2 holds '7.176'.*thousands"),
+        ('a,b\n"1,234.5",0\n', "line 2, column 'a' .* without thousands"),
+        ("a,b\n0,1\n".encode("utf-16-le"), "line"),
         ("a,b\n0,1\n1\n", "line 3 has 1 cells"),
         ("loss\n0,5\n0,25\n0,75\n0,1\n", "decimal="),
         ('name,a\n"x,0\ny,1\nz",1\nw,0\n', "line 2 opens a quotation mark"),
@@ -209,6 +212,11 @@ def test_what_no_reader_can_tell_is_in_plain_sight(read):
 def test_a_first_label_is_not_taken_for_a_name(read, word):
     with pytest.raises(InputError, match="header=False"):
         read(frame(REAL, kind=[word, "other"] * 6).to_csv(index=False, header=False))
+
+
+def test_points_that_are_plainly_decimal(read):
+    assert read("a;b\n7.176;1.661\n", decimal=".").losses.tolist() == [[7.176, 1.661]]
+    assert read("a;b\n7.176;0.661\n").losses.tolist() == [[7.176, 0.661]]
 
 
 def test_truth_values_and_weights(read):

@@ -56,6 +56,7 @@ def test_scores_and_a_declared_range():
     scores = pd.DataFrame({"id": [7, 9], "small": [0.5, 0.6], "large": [0.9, 0.7], "Weight": [3, 1]})
     table = jb.LossTable(scores, loss_range=(0, 1), higher_is_better=True)
     assert table.facts().loss_range == (-1, 0)
+    assert repr(table) == "<LossTable of 2 × 2 losses: small, large>"
     assert table.describe().splitlines()[1:] == [
         "Population: these 2 rows, weighted by column 'Weight'",
         "Losses (minus the scores): from -0.9 to -0.5, declared -1 to 0",

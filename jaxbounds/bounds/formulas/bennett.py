@@ -1,6 +1,5 @@
 """Bennett's inequality: the best that the Chernoff method gives from a variance and a one-sided limit."""
 
-
 from ...core.types import Floats
 from ..deviations import Spread
 from ..numerics import bennett_rate

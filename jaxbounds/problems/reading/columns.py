@@ -68,6 +68,8 @@ def require_numbers(sheet: Sheet, columns: list[int] | None = None) -> None:
     remedy = f"Mend the cell, or drop the column with ignore={_handles(sheet, [index])}"
     if sheet.last_cells and "," in text and np.isfinite(number(text.replace(",", "."))):
         remedy = "If the comma is the decimal mark, pass decimal=','; write no thousands separators"
+    elif re.fullmatch(r"[-−]?\d{1,3}([,.'\s]\d{3})+([.,]\d+)?", text):
+        remedy = "Write the numbers without thousands separators"
     elif sheet.last_cells and row < 10 and bad[row].all():
         remedy = "If the table starts further down, pass skip_rows= with the number of lines above its header"
     raise InputError(f"{sheet.place(row)}, {sheet.column(index)} {fault}. {remedy}")
@@ -118,7 +120,8 @@ def _reason_to_set_aside(sheet: Sheet, index: int, role: Role | None, leading: b
             f"{sheet.column(index)} suggests a row for each hypothesis, but rows must be outcomes. "
             f"Transpose the table, or pass ignore={_handles(sheet, [index])} if they are"
         )
-    if wordy and 2 * sum(bool(_LOSS_LIKE.fullmatch(word)) for word in words) < len(words):
+    like_losses = 2 * sum(bool(_LOSS_LIKE.fullmatch(word)) for word in words) >= len(words)
+    if wordy and (role is Role.PERHAPS_LABELS or not like_losses):
         return "text"
     return None
 

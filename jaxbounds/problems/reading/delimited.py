@@ -1,7 +1,6 @@
 """Tables written as text."""
 
 import array
-import csv
 import itertools
 import math
 import re
@@ -15,12 +14,11 @@ from ...core.arguments import one_of, whole
 from ...core.errors import InputError
 from ...core.types import Floats
 from .headers import is_header
+from .lines import Row, blank_comments, delimiter_of, lines_of, rows_of
 from .sheet import MAX_OUTCOMES, TEXTS_KEPT, Sheet, number, require_shape, require_size
 from .strays import can_be_index
 
-MAX_BYTES = 1_500_000_000
-_SAMPLED_LINES = 30
-Row = tuple[int, list[str]]  # its line, counted from 1, and its cells
+_THOUSANDS = re.compile(r"[-−+]?[1-9]\d{0,2}\.\d{3}")
 
 
 @dataclass(frozen=True)
@@ -29,30 +27,30 @@ class TextFormat:
     skip_rows: int = 0
     skip_footer: int = 0
     delimiter: str | None = None
-    decimal: str = "."
+    decimal: str | None = None  # a point, unless that could separate thousands
     encoding: str = "utf-8"
 
     def __post_init__(self) -> None:
         if self.header is not None and not isinstance(self.header, bool):
             raise InputError(f"header must be True, False or None, got {self.header!r:.60}")
-        one_of("decimal", self.decimal, [".", ","])
+        one_of("decimal", self.decimal or ".", [".", ","])
         mark = self.delimiter
         if mark is not None and (not isinstance(mark, str) or len(mark) != 1 or mark in '"\r\n'):
             raise InputError(f"delimiter must be one character, such as ';' or a tab, got {mark!r:.60}")
 
 
 def sheet_of_text(path: Path, form: TextFormat) -> Sheet:
-    lines, header, decimal = _lines(path, str(form.encoding)), form.header, form.decimal
+    lines, header, decimal = lines_of(path, str(form.encoding)), form.header, form.decimal or "."
     skipped = lines[: whole("skip_rows", form.skip_rows, 0, MAX_OUTCOMES)]
     lines[: len(skipped)] = [""] * len(skipped)
     footer = whole("skip_footer", form.skip_footer, 0, MAX_OUTCOMES)
     while footer and lines:
         footer -= bool(lines.pop())
-    comment = _blank_comments(lines)
+    comment = blank_comments(lines)
     filled = sum(map(bool, lines))
     require_size(filled - 1, 1)
-    delimiter = form.delimiter or _delimiter(lines, decimal)
-    top = list(itertools.islice(_rows(lines, delimiter), 2))
+    delimiter = form.delimiter or delimiter_of(lines, decimal)
+    top = list(itertools.islice(rows_of(lines, delimiter), 2))
     if not top:
         raise InputError("the file holds no rows")
     (line, first), (_, second) = top[0], top[-1]
@@ -62,12 +60,12 @@ def sheet_of_text(path: Path, form: TextFormat) -> Sheet:
     first = [""] * bool(short) + [cell.strip() for cell in first]
 
     def rows() -> Iterator[Row]:
-        return itertools.chain([(line, first)], itertools.islice(_rows(lines, delimiter), 1, None))
+        return itertools.chain([(line, first)], itertools.islice(rows_of(lines, delimiter), 1, None))
 
     values, places, last = _numbers(rows(), number if decimal == "." else _comma_number)
     if short and not (len(values) > 3 and can_be_index(values[1:, 0])):
         raise _ragged((line, first[1:]), top[1], early=True)
-    above = next((cells for _, cells in _rows([comment], delimiter) if len(cells) == len(first)), None)
+    above = next((cells for _, cells in rows_of([comment], delimiter) if len(cells) == len(first)), None)
     # numpy.savetxt writes its header as a comment.
     if header is None and above is not None and not np.isnan(values[0]).any():
         header = False
@@ -76,64 +74,26 @@ def sheet_of_text(path: Path, form: TextFormat) -> Sheet:
     names = first if header else above and [name.strip() for name in above]
     values, places = values[header:], places[header:]
     require_shape(values.shape)
+    if form.decimal is None and delimiter in ";\t":
+        _require_clear_points(itertools.islice(rows(), int(header), None))
     texts = _texts(itertools.islice(rows(), int(header), None), values)
     return Sheet(values, names, texts, place=lambda row: f"line {places[row]}", last_cells=tuple(last))
 
 
-def _lines(path: Path, encoding: str) -> list[str]:
-    if (size := path.stat().st_size) > MAX_BYTES:
-        raise InputError(f"the file has {size:,} bytes; the limit for text is {MAX_BYTES:,}")
-    try:
-        text = path.read_text(encoding)
-    except LookupError:
-        raise InputError(f"unknown encoding {encoding!r}") from None
-    except UnicodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1 if isinstance(error, UnicodeDecodeError) else 1
+def _require_clear_points(rows: Iterator[Row]) -> None:
+    """Spreadsheets that split cells by semicolons or tabs may write 7176 as 7.176."""
+    doubt = None
+    for line, cells in rows:
+        for cell in cells:
+            if "." in cell and not math.isnan(number(cell)):
+                if not _THOUSANDS.fullmatch(cell.strip()):
+                    return
+                doubt = doubt or f"line {line} holds {cell.strip()!r}"
+    if doubt:
         raise InputError(
-            f"line {line} is not {encoding} text. "
-            "Pass encoding=, such as 'cp1252' or 'utf-16', or save the file as UTF-8"
-        ) from None
-    return ["" if line.isspace() else line for line in text.removeprefix("\ufeff").split("\n")]
-
-
-def _blank_comments(lines: list[str]) -> str:
-    """Returns the last comment above the table. Without the space, #N/A and #12 would be comments too."""
-    above, started = "", False
-    for index, line in enumerate(lines):
-        if line == "#" or line.startswith("# "):
-            above, lines[index] = above if started else line[2:], ""
-        started = started or bool(lines[index])
-    return above
-
-
-def _delimiter(lines: list[str], decimal: str) -> str:
-    """The first mark that splits the sampled lines evenly, or else most of them: a title may not be split."""
-    sample = list(itertools.islice(filter(None, lines), _SAMPLED_LINES))
-    marks = [mark for mark in "\t;,| " if mark != decimal]
-    bare = [re.sub(r'"[^"]*"', "_", line).strip(" ") for line in sample]
-    widths = {mark: [line.count(mark) + 1 for line in bare] for mark in marks}
-    even = [mark for mark in marks[:-1] if len(set(widths[mark])) == 1 and widths[mark][0] > 1]
-    common = [mark for mark in marks if 2 * sum(width > 1 for width in widths[mark]) > len(sample)]
-    return [*even, *common, marks[0]][0]
-
-
-def _reader(lines: list[str], delimiter: str) -> Iterator[list[str]]:
-    ended = (f"{' '.join(line.split()) if delimiter == ' ' else line.rstrip(' ')}\n" for line in lines)
-    return csv.reader(ended, delimiter=delimiter, skipinitialspace=True)
-
-
-def _rows(lines: list[str], delimiter: str) -> Iterator[Row]:
-    """Those that hold something. A lone "" is how pandas writes an empty cell in a table of one column."""
-    reader, line = _reader(lines, delimiter), 1
-    for cells in reader:
-        if len(cells) == 1 or any(cell.strip() for cell in cells):
-            yield line, cells
-        end = reader.line_num  # type: ignore[attr-defined]
-        if end > line and any(
-            cell.count(delimiter) >= max(len(cells) - 1, 1) and "\n" in cell for cell in cells
-        ):
-            raise InputError(f"line {line} opens a quotation mark that swallows the rows below it")
-        line = end + 1
+            f"{doubt}, and every point in the file could separate thousands. "
+            "Pass decimal='.' if they are decimal points, or else take them out"
+        )
 
 
 def _comma_number(cell: str) -> float:

@@ -11,33 +11,20 @@ from ...core.errors import InputError
 from .delimited import TextFormat, sheet_of_text
 from .sheet import Sheet, require_shape, sheet_of_array, sheet_of_columns
 
-_UNREAD = {
-    ".pkl",
-    ".pickle",
-    ".pt",
-    ".npz",
-    ".xls",
-    ".xlsx",
-    ".ods",
-    ".json",
-    ".jsonl",
-    ".feather",
-    ".gz",
-    ".zip",
-}
+_UNREAD = re.compile(r"\.(pkl|pickle|pt|npz|xlsx?|ods|jsonl?|feather|gz|zip)")
 _SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average|avg|std|median|overall):?")
 
 
 def sheet_of_file(path: Path, form: TextFormat) -> Sheet:
     suffix = path.suffix.lower()
-    if suffix in _UNREAD:
+    if _UNREAD.fullmatch(suffix):
         raise InputError(f"{suffix} files are not read. Save the table as CSV, TSV, .npy or Parquet")
     read = {".npy": _npy, ".parquet": _parquet, ".pq": _parquet}.get(suffix)
     if read and form != TextFormat():
         given = [name for name, value in vars(form).items() if value != getattr(TextFormat, name)]
         raise InputError(f"{given[0]} is an option for text files, not for {suffix}")
     try:
-        return read(path) if read else _without_summary(sheet_of_text(path, form))
+        return read(path) if read else _checked_for_totals(sheet_of_text(path, form))
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror or error}") from None
     except csv.Error as error:
@@ -72,7 +59,7 @@ def _parquet(path: Path) -> Sheet:
     return dataclasses.replace(sheet, index=[j for j, name in enumerate(table.column_names) if name in index])
 
 
-def _without_summary(sheet: Sheet) -> Sheet:
+def _checked_for_totals(sheet: Sheet) -> Sheet:
     """A spreadsheet's last row often sums up the others, and is then no outcome."""
     last, rest = sheet.values[-1], sheet.values[:-1]
     labelled = any(_SUMMARY.fullmatch(cell.strip()) for cell in sheet.last_cells)
