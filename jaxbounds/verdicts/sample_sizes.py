@@ -37,6 +37,7 @@ class SampleSizes(Tabular):
         "true_n": "Int64",
         "true_n_lower": "Int64",
         "true_n_upper": "Int64",
+        "enough_n": "Int64",
         "ratio": "float64",
         "verdict": "string",
         "reason": "str",
@@ -68,17 +69,27 @@ def _count(n: int | None) -> str:
 
 
 def _heading(row: Row) -> str:
-    lower, upper = row["true_n_lower"], row["true_n_upper"]
+    lines = [f"P({row['statistic']} > {row['t']:.10g}) ≤ {row['delta']:g}", *_truth(row)]
+    if row["checked"]:
+        doubt = " Its intervals are only asymptotic." * (row["guarantee"] == "asymptotic")
+        lines.append(f"Method: {row['method']}, at {row['checked']:,} values of n.{doubt}")
+    return "\n".join(lines)
+
+
+def _truth(row: Row) -> list[str]:
+    value, lower, enough, upper = (
+        row[name] for name in ("true_n", "true_n_lower", "enough_n", "true_n_upper")
+    )
     if lower == upper:
-        size = f"{lower:,}"
-    else:
-        size = f"at least {lower:,}" + (
-            f" and at most {upper:,}" if upper else ", with no proven upper limit"
-        )
-        if row["true_n"] is not None:
-            size += f"; the estimate is {row['true_n']:,}"
-    how = f"\nMethod: {row['method']}, at {row['checked']:,} values of n." if row["checked"] else ""
-    return f"P({row['statistic']} > {row['t']:.10g}) ≤ {row['delta']:g}\nThe true sample size is {size}.{how}"
+        return [f"The true sample size is {lower:,}."]
+    size = f"at least {lower:,}" if value is None else f"about {value:,}"
+    shown = [f"n = {lower - 1:,} is too few"] * (lower > 1 and value is not None)
+    shown += [f"n = {enough:,} is enough"] if enough else []
+    proven = f"every n from {upper:,} on is" if upper else "no range of n is"
+    return [
+        f"The true sample size is {size}{': ' * bool(shown)}{', and '.join(shown)}.",
+        f"The probability may rise again with n: {proven} proven to be enough.",
+    ]
 
 
 def sample_size(
@@ -98,7 +109,8 @@ def sample_size(
 
     That probability is not monotone in n, so the truth is a bracket. `true_n_lower` follows an n that was
     shown to fail. From `true_n_upper` on, every n was checked or is covered by a true bound of the
-    catalogue. `true_n` follows the last n estimated to fail. The options are those of `verify`.
+    catalogue. Between them lie the estimate `true_n`, and `enough_n`, which was itself shown to pass. The
+    options are those of `verify`; `method="exact"` spends longer on closing the bracket.
 
     >>> import jaxbounds as jb
     >>> problem = jb.NoisyThreshold(p=0.8, thresholds=5)
@@ -108,11 +120,7 @@ def sample_size(
     """
     require_concrete("sample_size", problem, t, delta, key)
     question, effort = Question.of(problem, 1, statistic), Effort.of(datasets, rel_error, confidence, key)
-    points, facts, chosen = (
-        list(itertools.product(levels(t), deltas(delta))),
-        problem.facts(),
-        as_method(method),
-    )
+    points, facts = list(itertools.product(levels(t), deltas(delta))), problem.facts()
     if not 1 <= len(points) <= _MOST_POINTS:
         raise InputError(f"t and delta must make 1 to {_MOST_POINTS:,} pairs, got {len(points):,}")
     named = chosen_bounds(bounds, facts, question.statistic)
@@ -120,17 +128,17 @@ def sample_size(
         named = {name: bound for name, bound in named.items() if bound.side == "upper"}
     # Only the catalogue vouches for large n: a bound that the caller brings may be false.
     trusted = {each.name: each for each in applicable(facts, question.statistic)}
-    effort, rows = dataclasses.replace(effort, alpha=effort.alpha / len(points)), []
+    share, rows = dataclasses.replace(effort, alpha=effort.alpha / len(points)), []
     for level, chance in points:
         asked = {
             bound: _asked(bound, facts, question.statistic, level, chance)
             for bound in dict.fromkeys([*trusted.values(), *named.values()])
         }
         ceiling = min(filter(None, (asked[bound][0] for bound in trusted.values())), default=None)
-        truth = true_size(question, level, chance, ceiling, chosen, effort)
+        truth = true_size(question, level, chance, ceiling, as_method(method), share)
         point = {"statistic": question.statistic.name, "t": level, "delta": chance}
         rows += [{"bound": name} | point | _row(bound, *asked[bound], truth) for name, bound in named.items()]
-    return SampleSizes(rows, 1 - effort.alpha * len(points), problem.describe())
+    return SampleSizes(rows, 1 - effort.alpha, problem.describe())
 
 
 def _asked(
@@ -161,6 +169,7 @@ def _row(bound: AnyBound, n: int | None, unmet: str | None, truth: TrueSize) -> 
         "true_n": truth.value,
         "true_n_lower": truth.lower,
         "true_n_upper": truth.upper,
+        "enough_n": truth.enough,
         "ratio": n / truth.value if n and truth.value else None,
         "verdict": verdict,
         "reason": reason,
