@@ -1,6 +1,5 @@
 """The command's frame: its subcommands, and what errors become."""
 
-import importlib
 import io
 import os
 import sys
@@ -13,18 +12,12 @@ from ..core.errors import InputError
 from .catalogue import bounds
 from .questions import sample_size, verify
 from .status import BAD_INPUT, BROKEN_PIPE, FAILED, INTERRUPTED
-
-_STUDY_COMMANDS = ("run", "report")
+from .study_commands import report, run
 
 
 class _Command(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*self.commands, *_STUDY_COMMANDS]
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name in _STUDY_COMMANDS:
-            return getattr(importlib.import_module(".study_commands", __package__), cmd_name)
-        return super().get_command(ctx, cmd_name)
+        return list(self.commands)  # as added, the main job first
 
     def main(self, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
         # Greek letters must not end a run on a terminal that lacks them.
@@ -65,9 +58,9 @@ def main(traceback: bool) -> None:
     jaxbounds verify threshold --p 0.8 --thresholds 101 --n 1000 --delta 0.05
     jaxbounds verify table losses.csv --n 200 --t 0.05
 
-    Exit status: 0, or 1 if a bound is violated, 2 for bad input, 3 if work failed, 130 on Ctrl-C.
+    Exit status: 0, or 1 if a bound is violated, 2 for bad input or if no bound applies, 3 if work failed.
     """
 
 
-for command in (verify, sample_size, bounds):
+for command in (verify, sample_size, bounds, run, report):
     main.add_command(command)

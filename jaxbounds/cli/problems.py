@@ -27,6 +27,24 @@ _READER_SETTING = re.compile(
 )
 
 
+class ProblemGroup(click.Group):
+    """A command whose first word is a kind of problem."""
+
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(
+            *arguments, **settings | {"subcommand_metavar": "PROBLEM [OPTIONS]...", "options_metavar": ""}
+        )
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args and args[0] not in (*self.commands, *ctx.help_option_names):
+            example = f"table {args[0]!r}" if "." in args[0] and args[0][0] != "-" else "threshold"
+            ctx.fail(
+                f"a kind of problem comes first, as in: {ctx.command_path} {example} ...\n"
+                f"Choose from: {', '.join(self.commands)}"
+            )
+        return super().parse_args(ctx, args)
+
+
 def _kind(*options: Decorator) -> Decorator:
     def register(build: Callable[..., Any]) -> Callable[..., Any]:
         _KINDS.append((build, stacked(*options, *[_TIES] * ("ties" in inspect.signature(build).parameters))))
@@ -173,8 +191,8 @@ def squared(outcomes: list[float], weights: list[float] | None, hypotheses: list
     return jb.SquaredLoss(outcomes, weights, hypotheses, ties=ties)
 
 
-@_kind(click.argument("name", metavar="MODULE:ATTRIBUTE"))
+@_kind(click.argument("name", metavar="FILE.py:NAME"))
 def custom(name: str) -> Any:
-    """Your own problem, or a function that returns it, from a Python module."""
+    """Your own problem, or a function that returns it, from a Python file or module."""
     found = users_own(name)
     return found() if callable(found) else found

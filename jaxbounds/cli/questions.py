@@ -1,13 +1,15 @@
 """The commands that ask something of a problem."""
 
+import sys
 from typing import Any
 
 import click
 
 import jaxbounds as jb
 
+from ..core.errors import InputError
 from ..plots.formats import figure_format
-from .problems import add_problems
+from .problems import ProblemGroup, add_problems
 from .status import VIOLATED
 from .values import list_option, names, stacked, users_own
 
@@ -24,7 +26,7 @@ _SHARED = stacked(
         "--bounds",
         split=names,
         metavar="NAME[,NAME...]",
-        help="See 'jaxbounds bounds'; yours as module:attribute. [default: all that apply]",
+        help="See 'jaxbounds bounds'; yours as file.py:name. [default: all that apply]",
     ),
     click.option(
         "--method",
@@ -45,48 +47,59 @@ _SHARED = stacked(
 )
 
 
-@click.group()
+@click.group(cls=ProblemGroup)
 def verify() -> None:
-    """Set bounds beside the true probability, with verdicts."""
+    """Set bounds beside the true probability, with verdicts.
+
+    \b
+    jaxbounds verify table losses.csv --n 200 --delta 0.05
+    jaxbounds verify table --help    # the options
+    """
 
 
-@click.group("sample-size")
+@click.group("sample-size", cls=ProblemGroup)
 def sample_size() -> None:
-    """The n that each bound asks for, beside the n that is enough."""
+    """The n that each bound asks for, beside the n that is enough.
+
+    \b
+    jaxbounds sample-size table losses.csv --t 0.01 --delta 0.05
+    jaxbounds sample-size table --help    # the options
+    """
 
 
-def _show(result: Any, as_json: bool) -> None:
+def _show(result: Any, as_json: bool, needs_a_bound: bool) -> None:
     click.echo(result.to_json() if as_json else str(result))
-
-
-def _finish(result: Any) -> None:
-    if result.violations:
-        click.get_current_context().exit(VIOLATED)
+    # A script must not take "nothing was checked" for "nothing is violated".
+    if needs_a_bound and result.nothing_applies:
+        raise InputError("no bound applies, so none was checked")
 
 
 def _verify(problem: Any, as_json: bool, plot: str | None, plot_x: str, **options: Any) -> None:
     if plot is not None:
         figure_format(plot)
     report = jb.verify(problem, **options)
-    _show(report, as_json)
+    _show(report, as_json, needs_a_bound=True)
     if plot is not None:
-        report.plot(plot_x, plot)
+        report.plot(plot, x=plot_x)
         click.echo(f"Wrote {plot!r}", err=True)
-    _finish(report)
+    sys.exit(VIOLATED if report.violations else 0)
 
 
 def _sample_size(problem: Any, as_json: bool, **options: Any) -> None:
     sizes = jb.sample_size(problem, **options)
-    _show(sizes, as_json)
-    _finish(sizes)
+    # Unless bounds were named, the true sample size is an answer by itself.
+    _show(sizes, as_json, needs_a_bound=options["bounds"] is not None)
+    sys.exit(VIOLATED if sizes.violations else 0)
 
 
 add_problems(
     verify,
     stacked(
         list_option("--n", required=True, help="Sample sizes."),
-        list_option("--t", help="Check each bound at these t."),
-        list_option("--delta", help="Check each bound at its own radius for these δ."),
+        list_option("--t", help="Check each bound on P(statistic > t) at these t."),
+        list_option(
+            "--delta", help="Check each bound at its own radius for these chances of failure, such as 0.05."
+        ),
         _SHARED,
         click.option("--plot", metavar="FILE", help="Draw the truth under the bounds: .png, .pdf or .svg."),
         click.option(

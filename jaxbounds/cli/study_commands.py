@@ -90,7 +90,10 @@ def run(
 @click.command()
 @click.argument("folder", default="results", type=click.Path())
 def report(folder: str) -> None:
-    """Write a study's report.html, its figures as PDF and SVG, and its table as CSV and LaTeX."""
+    """Write a study's report.html.
+
+    Beside it go its figures as PDF and SVG, and its table as CSV and LaTeX.
+    """
     from ..study.reporting import write_report
     from ..verdicts.text import printable
 

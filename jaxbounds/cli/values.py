@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from ..core.errors import InputError
+
 Decorator = Callable[[Any], Any]
 
 
@@ -28,12 +30,20 @@ def names(typed: str) -> list[Any]:
 
 
 def users_own(name: str) -> Any:
-    """What "module:attribute" names, looked for in the current folder too. Any other name is itself."""
-    if ":" not in name:
+    """What "file.py:name" or "module:name" stands for. Any other name is itself."""
+    source, colon, attribute = name.rpartition(":")
+    if not colon:
         return name
-    from ..study.inputs import Inputs
+    from ..study.inputs import Inputs, is_reference
 
-    return Inputs(Path.cwd()).resolved(name)
+    folder, module = (Path(source).parent, Path(source).stem) if source.endswith(".py") else (Path(), source)
+    if source.endswith(".py") and not Path(source).is_file():
+        raise InputError(f"there is no file {source!r}")
+    if not is_reference(f"{module}:{attribute}"):
+        raise InputError(f"cannot import {name!r}: write file.py:name or module:name, with Python's names")
+    # A file that holds both the problem and the bound runs once.
+    loaded = click.get_current_context().meta.setdefault("jaxbounds.inputs", {})
+    return loaded.setdefault(folder.resolve(), Inputs(folder)).resolved(f"{module}:{attribute}")
 
 
 def list_option(*declared: str, split: Callable[[str], list[Any]] = numbers, **settings: Any) -> Decorator:

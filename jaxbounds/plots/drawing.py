@@ -13,6 +13,7 @@ Row = Mapping[str, Any]
 Styles = Mapping[str, dict[str, Any]]
 _FEW_POINTS = 8  # a line with no more points than this shows each
 _MOST_MARKS = 40
+_LABEL_HEIGHT = 0.2  # of the smallest panel
 _TAIL = ("log10_probability", "log10_lower", "log10_upper")
 
 
@@ -78,7 +79,8 @@ def draw_tails(ax: Axes, rows: list[Row], marks: list[Row], x: str, styles: Styl
 
 def _marks(ax: Axes, marks: list[Row], styles: Styles, height: float) -> None:
     """Join each checked claim to its truth, and label the widest gaps that have room."""
-    (left, right), labelled = ax.get_xlim(), list[float]()
+    left, right = ax.get_xlim()
+    labelled = [left]  # a label stands to the left of its mark, so the axis takes room as another would
     marks = [row for row in marks if left <= row["t"] <= right]
     if len({row["t"] for row in marks}) > _MOST_MARKS:
         return
@@ -90,6 +92,7 @@ def _marks(ax: Axes, marks: list[Row], styles: Styles, height: float) -> None:
         wide = claim < 0 and max(height / 4, 2) < claim - truth < np.inf
         if wide and all(abs(t - other) > (right - left) / 8 for other in labelled):
             labelled.append(t)
+            ax.set_ylim(bottom=min(ax.get_ylim()[0], truth - _LABEL_HEIGHT * height))
             label = f"bound / truth\n≈ $10^{{{claim - truth:.0f}}}$"
             place: Any = {"xytext": (-8, -8), "textcoords": "offset points", "ha": "right", "va": "top"}
             ax.annotate(label, (t, truth), color=color, fontsize=9, **place)
@@ -106,15 +109,8 @@ def _sizes(ax: Axes, rows: list[Row], styles: Styles, claim: str, truth: tuple[s
     _truth(ax, at, value, lower, upper, np.nanmin([value, lower, upper], initial=1e300) / 2)
     if (zero := limits[2] <= 0).any():
         ax.plot(at[zero], np.full(zero.sum(), 0.02), "x", color=INK, transform=ax.get_xaxis_transform())
-        ax.text(
-            0.99,
-            0.05,
-            "× the truth is 0 or less",
-            transform=ax.transAxes,
-            ha="right",
-            color=MUTED,
-            fontsize=9,
-        )
+        note = "× the truth is 0 or less"
+        ax.text(0.99, 0.05, note, transform=ax.transAxes, ha="right", color=MUTED, fontsize=9)
     if any(np.any(np.asarray(line.get_ydata()) > 0) for line in ax.lines):
         ax.set_yscale("log")
 

@@ -22,6 +22,8 @@ _BOUND_POINTS, _EXACT_POINTS, _SAMPLED_POINTS, _SIZES = 200, 160, 24, 12
 # A log axis shows no finer accuracy than this. Against t it spans more decades.
 _REL_ERRORS, _ALPHA = {"t": 0.4, "n": 0.2}, 0.05
 _PLOTTED_DELTA = 0.05
+# Enough for that accuracy under a fair tilt. A poor one leaves a wide band, rather than a long wait.
+_DATASETS = 2**17
 
 
 @using_few_shapes()
@@ -32,7 +34,9 @@ def curve(plan: Plan, effort: Effort, rows: list[Row], x: str) -> list[Row]:
         return rows
     tails = [row for row in checked if row["kind"] == "tail"]
     x = x if tails else "n"
-    effort = dataclasses.replace(effort, rel_error=effort.rel_error and _REL_ERRORS[x], alpha=_ALPHA)
+    effort = dataclasses.replace(effort, alpha=_ALPHA)
+    if effort.rel_error:
+        effort = dataclasses.replace(effort, rel_error=_REL_ERRORS[x], datasets=effort.datasets or _DATASETS)
     if x == "n":
         return _along_n(plan, effort, rows)
     return [each for n in plan.ns for each in _along_t(plan, effort, n, [r for r in tails if r["n"] == n])]
@@ -122,24 +126,30 @@ def _along_n(plan: Plan, effort: Effort, rows: list[Row]) -> list[Row]:
         return rows
     least = min(plan.ns) if len(plan.ns) > 1 else max(plan.ns[0] // 30, 2)
     sizes = np.geomspace(least, max(*plan.ns, 30), _SIZES).round().astype(int).tolist()
-    plan = dataclasses.replace(plan, ns=sorted(set(sizes) - set(plan.ns)))
-    tails, table = _tail_bounds(plan), list(rows)
-    # A plot of radii needs no probability at each bound's radius, which is the costly part.
-    for n in plan.ns if tails else []:
-        for delta in plan.deltas:
-            shared = {"statistic": plan.statistic.name, "n": n, "delta": delta}
-            with contextlib.suppress(Unavailable):
-                found = measure_radius(Question(plan.problem, n, plan.statistic), delta, plan.method, effort)
-                names = ("true_radius", "true_radius_lower", "true_radius_upper")
-                shared |= dict(zip(names, found.limits(_ALPHA), strict=True))
-            for name, bound in tails.items():
-                radius = bound.radius(plan.facts, n, delta, plan.statistic)
-                table.append(shared | {"bound": name, "t": radius, "log10_bound": math.log10(delta)})
+    tails = _tail_bounds(plan)
     others = {name: bound for name, bound in plan.bounds.items() if bound.form in ("mean", "data")}
-    for part in (
-        dataclasses.replace(plan, bounds=tails, deltas=[]),
-        dataclasses.replace(plan, bounds=others),
-    ):
-        if part.bounds and (part.bounds is others or part.ts):
-            table += judge(measure(part, effort), _ALPHA).rows
+    parts = [dataclasses.replace(plan, bounds=tails, deltas=[])] if tails and plan.ts else []
+    parts += [dataclasses.replace(plan, bounds=others)] if others else []
+    table = list(rows)
+    for n in sorted(set(sizes) - set(plan.ns)):
+        for delta in plan.deltas if tails else []:
+            table += _radii(plan, effort, n, delta)
+        for part in parts:
+            # A user's formula may be undefined at an n that they did not ask for.
+            with contextlib.suppress(Undefined):
+                table += judge(measure(dataclasses.replace(part, ns=[n]), effort), _ALPHA).rows
+    return table
+
+
+def _radii(plan: Plan, effort: Effort, n: int, delta: float) -> list[Row]:
+    """A plot of radii needs no probability at each bound's radius, which is the costly part of a report."""
+    point = {"statistic": plan.statistic.name, "n": n, "delta": delta, "log10_bound": math.log10(delta)}
+    with contextlib.suppress(Unavailable):
+        found = measure_radius(Question(plan.problem, n, plan.statistic), delta, plan.method, effort)
+        names = ("true_radius", "true_radius_lower", "true_radius_upper")
+        point |= dict(zip(names, found.limits(_ALPHA), strict=True))
+    table = []
+    for name, bound in _tail_bounds(plan).items():
+        with contextlib.suppress(Undefined):
+            table.append(point | {"bound": name, "t": bound.radius(plan.facts, n, delta, plan.statistic)})
     return table

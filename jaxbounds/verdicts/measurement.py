@@ -19,9 +19,7 @@ class Measurement:
     distribution_dependent: bool = False
     t: float | None = None  # given `delta`, the bound's radius
     delta: float | None = None
-    claim: float | None = (
-        None  # the natural logarithm of a bound on a probability; a bound on a mean as it is
-    )
+    claim: float | None = None  # ln of a bound on a probability; a bound on a mean as it is
     evidence: Evidence | None = None  # of the event; None for a mean
     quantity: Quantity | None = None  # the true radius, or the true mean
     converged: bool = True  # False if a run stopped short of `rel_error`

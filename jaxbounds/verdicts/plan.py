@@ -61,7 +61,7 @@ class Plan:
                 raise InputError(f"{name} depends on the data and has no tail: give delta")
             if bound.form != "mean" and not (ts or chances):
                 raise InputError(f"{name} bounds a tail: give t or delta")
-        if (rows := len(ns) * (len(ts) + len(chances)) * len(chosen)) > MAX_ROWS:
+        if (rows := len(ns) * max(len(ts) + len(chances), 1) * len(chosen)) > MAX_ROWS:
             raise InputError(f"n, t, delta and bounds make {rows:,} rows, past the limit of {MAX_ROWS:,}")
         return Plan(problem, facts, statistic, ns, ts, chances, chosen, as_method(method))
 

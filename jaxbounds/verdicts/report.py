@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from ..core.arguments import one_of
+from ..plots.formats import figure_format
 from .report_text import report_text
 from .tabular import Row, Tabular
 
@@ -64,7 +65,7 @@ class Report(Tabular):
         return report_text(self.rows, self.confidence, self.description)
 
     def plot(
-        self, x: str = "t", path: str | os.PathLike[str] | None = None, ax: Axes | None = None
+        self, path: str | os.PathLike[str] | None = None, *, x: str = "t", ax: Axes | None = None
     ) -> Figure:
         """The truth with its band under the bounds, against "t" or "n". It is saved if `path` is given.
 
@@ -73,7 +74,11 @@ class Report(Tabular):
         from ..plots.canvas import save
         from ..plots.tails import plot_bounds
 
-        rows = self.curve(x) if self.curve and one_of("x", x, ("t", "n")) else self.rows
+        # Mistakes are caught before the curve is measured.
+        one_of("x", x, ("t", "n"))
+        if path is not None:
+            figure_format(path)
+        rows = self.curve(x) if self.curve else self.rows
         figure = plot_bounds(rows, x, marks=self.rows, title=self.description.partition("\n")[0], ax=ax)
         if path is not None:
             save(figure, path)

@@ -27,7 +27,7 @@ def report_text(rows: Sequence[Row], confidence: float, description: str) -> str
         paragraph(description),
         *(_block(group, mixed) for group in groups.values()),
         paragraph("\n".join(unmet)),
-        paragraph("\n".join(_footnotes(checked, confidence))),
+        paragraph("\n".join(_footnotes(checked, confidence)) if checked else _nothing_checked(rows)),
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
@@ -88,11 +88,13 @@ def _notes(rows: list[Row]) -> list[str]:
     return lines
 
 
+def _nothing_checked(rows: Sequence[Row]) -> str:
+    if any(row["reason"].endswith(f"not of {row['statistic']}") for row in rows):
+        return "Nothing was checked. Set the option `statistic` to one that these bounds speak of."
+    return "Nothing was checked. Give other bounds, or a problem that has what these need."
+
+
 def _footnotes(rows: list[Row], confidence: float) -> list[str]:
-    if not rows:
-        return [
-            "Nothing was checked. Give a statistic and a problem that these bounds cover, or other bounds."
-        ]
     longest: dict[str, int] = defaultdict(int)
     for row in rows:
         longest[row["method"]] = max(longest[row["method"]], row["datasets"])
@@ -106,6 +108,8 @@ def _footnotes(rows: list[Row], confidence: float) -> list[str]:
     if any(row["true_radius"] is not None for row in rows):
         meanings.append("ratio = radius / true radius")
     lines.append("; ".join(meanings) + ". Verdicts speak of these points only.")
+    if all(row["kind"] == "mean" for row in rows):
+        lines.append("For bounds on a tail, give t or delta.")
     if any(row["distribution_dependent"] for row in rows):
         lines.append(DEPENDENT_NOTE)
     return lines

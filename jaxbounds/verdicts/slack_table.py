@@ -73,7 +73,8 @@ class Slack(Tabular):
         notes = [*self.notes, *(f"The step '{row['step']}' is false here." for row in self.violations)]
         if short := [row["step"] for row in self.rows if not row["converged"]]:
             notes.append(f"Short of the accuracy asked for: {', '.join(short)}.")
-        notes.append(f"All intervals hold at once with probability {100 * self.confidence:.6g}%.")
+        if not all(map(_known, self.rows)):
+            notes.append(f"All intervals hold at once with probability {100 * self.confidence:.6g}%.")
         return "\n".join([*lines, *paragraph("\n".join(notes))])
 
     def plot(self, path: str | os.PathLike[str] | None = None, *, ax: Axes | None = None) -> Figure:
@@ -120,8 +121,11 @@ def _loses(row: Row) -> str:
     return "" if row["log10_ratio"] is None else f"{power(row['log10_ratio'])}×"
 
 
+def _known(row: Row) -> bool:
+    return row["method"] in ("exact", "formula") and row["converged"]
+
+
 def _cells(row: Row) -> list[str]:
     lower, upper = power(row["log10_lower"]), power(row["log10_upper"])
-    known = row["method"] in ("exact", "formula") and row["converged"]
-    interval = row["method"] if known else f"[{lower}, {upper}]"
+    interval = row["method"] if _known(row) else f"[{lower}, {upper}]"
     return [row["step"], row["quantity"], _value(row), interval, _loses(row)]

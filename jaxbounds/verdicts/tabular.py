@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from .rules import FAILURES
+from .rules import FAILURES, NOT_APPLICABLE
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,6 +36,11 @@ class Tabular:
     def violations(self) -> list[Row]:
         """The rows whose verdict is `violated` or `likely violated`."""
         return [row for row in self.rows if row.get("verdict") in FAILURES]
+
+    @property
+    def nothing_applies(self) -> bool:
+        """Whether every row is `not applicable`. An empty `violations` then vouches for nothing."""
+        return all(row.get("verdict") == NOT_APPLICABLE for row in self.rows)
 
     def to_pandas(self) -> pd.DataFrame:
         import pandas as pd

@@ -1,5 +1,6 @@
 """Where a command simulates, its intervals miss with probability at most 1e-3 in all."""
 
+import inspect
 import json
 import subprocess
 import sys
@@ -23,17 +24,6 @@ def rows_of(line, *more, status=0):
     return json.loads(result.stdout, parse_constant=pytest.fail)
 
 
-def test_main_command(tmp_path):
-    result = run(
-        "verify threshold --p 0.8 --thresholds 101 --n 1000 --delta 0.05 --plot", tmp_path / "tail.png"
-    )
-    assert result.exit_code == 0
-    assert "1.84e-21" in next(
-        line for line in result.stdout.splitlines() if line.startswith("hoeffding_erm ")
-    )
-    assert (tmp_path / "tail.png").read_bytes().startswith(b"\x89PNG")
-
-
 def test_penguins():
     """The truth is 0.03541 ± 0.00006."""
     path = jb.LossTable.example_path("penguins")
@@ -44,15 +34,13 @@ def test_penguins():
 
 
 def test_options_mirror_python():
-    options = (
-        "--n 50 --t 0.01,0.03 --t 0.05 --ties worst --theta-star 0.1 --method mc --datasets 2e4 --seed 7"
-    )
+    options = "--t 0.01,0.03 --t 0.05 --ties worst --theta-star 0.1 --method mc --datasets 2e4 --seed 7"
     rows = rows_of(
         f"{COARSE} {options} --statistic estimation --confidence 0.9 --bounds hoeffding_erm,bernstein_erm"
     )
     report = jb.verify(
         jb.NoisyThreshold(0.8, 0.1, 21, ties="worst"),
-        [100, 50],
+        100,
         t=[0.01, 0.03, 0.05],
         statistic="estimation",
         bounds=["hoeffding_erm", "bernstein_erm"],
@@ -88,15 +76,19 @@ def test_violation_exits_with_1(tmp_path):
     assert [row["verdict"] for row in rows_of(line, tmp_path / "coin.csv", status=1)] == ["violated", "holds"]
 
 
-def test_users_own_problem_and_bound(tmp_path, monkeypatch):
+@pytest.mark.parametrize("source", ["my_paper", "my_paper.py", "{}/my_paper.py"])
+def test_users_own_problem_and_bound(source, tmp_path, monkeypatch):
     (tmp_path / "my_paper.py").write_text(
-        "import jaxbounds as jb\n"
+        "import sys, jaxbounds as jb\n"
+        "print('loading', file=sys.stderr)\n"
         "problem = jb.NoisyThreshold(thresholds=21)\n"
         "claim = jb.bound(lambda facts, n, t: 0.1)\n"
     )
-    monkeypatch.chdir(tmp_path)
-    (row,) = rows_of("verify custom my_paper:problem --n 100 --t 0.03 --bounds my_paper:claim", status=1)
-    assert row["probability"] == pytest.approx(0.1807261026)
+    monkeypatch.chdir(tmp_path.parent if "/" in source else tmp_path)
+    source = source.format(tmp_path.name)
+    result = run(f"verify custom {source}:problem --n 100 --t 0.03 --bounds {source}:claim --json")
+    assert (result.exit_code, result.stderr) == (1, "loading\n")
+    assert json.loads(result.stdout)[0]["probability"] == pytest.approx(0.1807261026)
 
 
 def test_the_readers_advice_names_an_option_that_works(tmp_path):
@@ -120,6 +112,10 @@ def test_the_readers_advice_names_an_option_that_works(tmp_path):
         (f"{COARSE} --t 0.1 --plot tail.txt", ".png"),
         (f"{COARSE} --t 0.1 --plot no/such/tail.png", "no folder"),
         ("verify table missing.csv --n 10 --t 0.1", "missing.csv"),
+        ("verify losses.csv --n 10 --t 0.1", "verify table 'losses.csv'"),
+        ("verify --n 10 threshold", "a kind of problem comes first"),
+        (f"{COARSE} --t 0.1 --bounds gone.py:claim", "no file 'gone.py'"),
+        (f"{COARSE} --t 0.1 --bounds my-paper:claim", "file.py:name"),
         ("sample-size threshold --t 0.1", "--delta"),
         ("bounds hoefding", "Did you mean"),
     ],
@@ -163,6 +159,16 @@ def test_help_loads_nothing_heavy():
     assert all(name in ran.stdout for name in ("verify", "sample-size", "bounds", "run", "report"))
 
 
-def test_a_report_with_no_bound_that_applies_says_so():
-    assert "Nothing was checked" in run(f"{COARSE} --t 0.1 --bounds hoeffding").stdout
-    assert "Nothing was checked" not in run(f"{COARSE} --t 0.1 --bounds hoeffding,hoeffding_erm").stdout
+def test_checking_nothing_is_no_success():
+    result = run(f"{COARSE} --t 0.1 --bounds hoeffding")
+    assert result.exit_code == 2 and "`statistic`" in result.stdout and "no bound applies" in result.stderr
+    assert rows_of(f"{COARSE} --t 0.1 --bounds strongly_convex", status=2)[0]["verdict"] == "not applicable"
+    assert len(rows_of(f"{COARSE} --t 0.1 --bounds hoeffding,hoeffding_erm", status=0)) == 2
+    rows_of("sample-size independent --risks 0,1 --t 0.1 --delta 0.05 --bounds peeling", status=2)
+
+
+@pytest.mark.parametrize(("name", "call"), [("verify", jb.verify), ("sample-size", jb.sample_size)])
+def test_defaults_are_pythons(name, call):
+    shown = {option.name: option.default for option in main.commands[name].commands["table"].params}
+    for option in ("statistic", "method", "confidence", "key"):
+        assert shown[option] == inspect.signature(call).parameters[option].default

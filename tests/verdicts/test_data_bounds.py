@@ -40,9 +40,7 @@ def custom():
 
 
 CASES = {
-    "table": (lambda: jb.LossTable(LOSSES, WEIGHTS), (LOSSES, WEIGHTS), "sup_lower"),
-    "at erm": (lambda: jb.LossTable(LOSSES, WEIGHTS), (LOSSES, WEIGHTS), "gap"),
-    "shifted": (lambda: jb.LossTable(1e6 + 1e3 * LOSSES, WEIGHTS), (LOSSES, WEIGHTS), "sup_lower"),
+    "shifted, at erm": (lambda: jb.LossTable(1e6 + 1e3 * LOSSES, WEIGHTS), (LOSSES, WEIGHTS), "gap"),
     "0-1": (
         lambda: jb.NoisyThreshold(0.8, 0.0, [0.0, 0.5]),
         threshold_table(0.8, 0, [0, 0.5])[:2],

@@ -1,4 +1,5 @@
 import io
+import math
 
 import matplotlib
 import numpy as np
@@ -57,6 +58,26 @@ def test_a_formula_is_drawn_where_it_is_defined():
     )
     assert 0.099 < t.max() <= 0.1
     np.testing.assert_allclose(log10[t < 0.099], np.log10(0.1 - t[t < 0.099]) / 2)
+
+
+def test_a_formula_may_be_undefined_at_an_n_that_was_not_asked_for():
+    bound = jb.bound(lambda facts, n, delta: math.sqrt(2 / (n - 50)), statistic="sup_upper", form="radius")
+    figure = jb.verify(COIN, 300, t=0.2, delta=0.05, statistic="sup_upper", bounds=bound).plot(x="n")
+    n, radius = figure.axes[1].lines[0].get_data()
+    assert len(n) > 4 and n.min() > 50
+    np.testing.assert_allclose(radius, np.sqrt(2 / (n - 50)))
+
+
+def test_the_label_of_the_deepest_mark_stays_inside_the_panel():
+    point = {"bound": "b", "statistic": "excess", "n": 5, "log10_bound": -1.0}
+    rows = [
+        point | {"t": t} | dict.fromkeys(("log10_probability", "log10_lower", "log10_upper"), -12 * t)
+        for t in (0.0, 1.0)
+    ]
+    figure = plot_bounds(rows, marks=rows)
+    figure.draw_without_rendering()
+    (label,) = figure.axes[0].texts
+    assert label.get_window_extent().y0 > figure.axes[0].get_window_extent().y0
 
 
 def test_nothing_to_plot():
