@@ -18,7 +18,7 @@ INTEGER = {
     "product": (jb.LossTable(_random.random((40, 6)) < 0.4), 50_000, 0.001, "sup_upper"),
     "row sums": (jb.LossTable(_random.random((900, 30)) < 0.4), 5, 0.02, "excess"),
     "walk of a few points": (jb.NoisyThreshold(0.7, 0.1, [0.5, -0.5, 0.0]), 12, 0.1, "sup_abs"),
-    "packed product in strips": (
+    "packed product": (
         jb.LossTable(np.random.default_rng(1).random((5000, 70)) < 0.8),
         52_000,
         0.005,

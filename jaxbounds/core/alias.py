@@ -63,13 +63,12 @@ class AliasTables(eqx.Module):
                 starts = lookup(starts.ravel(), row_starts + choice)
             return starts + column.astype(jnp.int32)
 
-        if further is not None:
+        if (
+            further is None and choice is not None
+        ):  # two passes, so that one lookup does not wait for the other
+            entry = lookup(self.entries, stored(lambda: place(words >> shift)))
+        else:
             entry = lookup(self.entries, place(words >> shift))
-        elif choice is None:
-            entry = stored(lambda: lookup(self.entries, place(words >> shift)))
-        else:  # two passes, so that one lookup does not wait for the other
-            places = stored(lambda: place(words >> shift))
-            entry = stored(lambda: lookup(self.entries, places))
         fraction, cut = words << (32 - shift), entry << (32 - shift)
         own = fraction < cut
         if further is not None:
@@ -97,7 +96,8 @@ class AliasTables(eqx.Module):
         def settle_next(state: tuple[Array, Array]) -> tuple[Array, Array]:
             drawn, lowest = state
             lane = lowest.argmin()
-            row = drawn[:, lane].argmin()
+            column = stored(lambda: drawn[:, lane])  # or the CPU backend would copy all of `drawn`
+            row = column.argmin()
 
             def own(array: Array, width: int = 1) -> Array:
                 return lax.dynamic_slice(jnp.atleast_2d(array), (row, lane), (1, width))
@@ -105,11 +105,13 @@ class AliasTables(eqx.Module):
             law = own(handles, 1 if choice is None else handles.shape[1])
             further, _ = stream.pairs_at(purpose + FURTHER_BITS, row, lane)
             settled = self._read(law, None if choice is None else own(choice), own(words), further)
-            drawn = lax.dynamic_update_slice(drawn, settled, (row, lane))
-            return drawn, lowest.at[lane].set(drawn[:, lane].min())
+            return (
+                lax.dynamic_update_slice(drawn, settled, (row, lane)),
+                lowest.at[lane].set(column.at[row].set(0).min()),
+            )
 
         def lazily() -> Array:
-            drawn = self._read(handles, choice, words, None)
+            drawn = stored(lambda: self._read(handles, choice, words, None))
             return lax.while_loop(lambda state: state[1].min() == _OPEN, settle_next, (drawn, least(drawn)))[
                 0
             ]

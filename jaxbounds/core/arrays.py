@@ -30,23 +30,32 @@ def stored(make: Callable[[], Array]) -> Array:
     return lax.platform_dependent(cpu=on_cpu, default=make)
 
 
+def _evidently_below(index: Table, size: int) -> Table:
+    """The same indices. A mask spares each one the slower clamp that the CPU backend would add."""
+    return index if size & (size - 1) else index & (size - 1)
+
+
 def lookup(table: Table, index: Array) -> Array:
     """table[index], for indices known to be in range."""
+    index = _evidently_below(index, len(table))
     return jnp.asarray(table).at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
-def added_at(array: Array, places: Array, amounts: Array, used: Array) -> Array:
-    """A flat array with each amount added at its place. All amounts after the first `used` must be zero."""
-    shape = -1, math.gcd(places.size, 8)
-    places, amounts = places.reshape(shape).astype(jnp.uint32), amounts.reshape(shape)
+def added_at(
+    array: Array, codes: Array, decode: Callable[[Array], tuple[Array, Array]], used: Array
+) -> Array:
+    """A flat array with each code's amount added at its place. Those after the first `used` must add zero."""
+    codes = codes.reshape(-1, math.gcd(codes.size, 8))
 
     def scattered() -> Array:
+        places, amounts = decode(codes)
         return array.at[places].add(
             amounts.astype(array.dtype), mode="promise_in_bounds", wrap_negative_indices=False
         )
 
     def add_row(row: Array, array: Array) -> Array:
-        for place, amount in zip(places[row], amounts[row], strict=True):
+        for place, amount in map(decode, codes[row]):
+            place = _evidently_below(place, len(array))
             array = lax.dynamic_update_slice(
                 array, lax.dynamic_slice(array, [place], [1]) + amount.astype(array.dtype), [place]
             )
@@ -54,24 +63,30 @@ def added_at(array: Array, places: Array, amounts: Array, used: Array) -> Array:
 
     def unrolled() -> Array:
         # The CPU backend's own scatter spends most of its time on the loop.
-        return lax.fori_loop(np.uint32(0), (-(-used // shape[1])).astype(jnp.uint32), add_row, array)
+        return lax.fori_loop(np.uint32(0), (-(-used // codes.shape[1])).astype(jnp.uint32), add_row, array)
 
     return lax.platform_dependent(cpu=unrolled, default=scattered)
 
 
+def group_size(rows: int, most: int = _MOST_UNROLLED) -> int:
+    """How many rows one fused pass combines: their number's largest divisor, up to `most`."""
+    return max(size for size in range(1, most + 1) if rows % size == 0)
+
+
 def _folded(rows: Array, combine: Callable[[Array, Array], Array], neutral: float) -> Array:
-    """Reduce over the first axis. The CPU backend vectorises a window across datasets, a `reduce` seldom."""
-    if len(rows) == 1:
-        return rows[0]
+    """Reduce over the first axis. The CPU backend vectorises slices across datasets, a `reduce` seldom."""
     start = np.array(neutral, rows.dtype)
 
-    def by_windows() -> Array:
-        window = (min(len(rows) + 1, 32),) + (1,) * (rows.ndim - 1)
-        return lax.reduce(
-            lax.reduce_window(rows, start, combine, window, window, "SAME"), start, combine, (0,)
-        )
+    def by_slices(rows: Array) -> Array:
+        if len(rows) == 1:
+            return rows[0]
+        if (size := group_size(len(rows))) == 1:  # a prime
+            return combine(rows[0], by_slices(rows[1:]))
+        return by_slices(stored(lambda: functools.reduce(combine, jnp.split(rows, size))))
 
-    return lax.platform_dependent(cpu=by_windows, default=lambda: lax.reduce(rows, start, combine, (0,)))
+    return lax.platform_dependent(
+        cpu=lambda: by_slices(rows), default=lambda: lax.reduce(rows, start, combine, (0,))
+    )
 
 
 def total(rows: Array) -> Array:

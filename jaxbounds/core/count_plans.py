@@ -16,7 +16,7 @@ from .poisson import CUT_MASS, poisson_law, stray
 from .shapes import bucket, coarse_bucket, few_shapes, padded, power_of_two
 from .types import Floats, Ints
 
-_DRAW_NS, _CELL_NS, _POINT_NS, _ROW_NS = 2.6, 0.5, 1.4, 0.1
+_DRAW_NS, _CELL_NS, _POINT_NS, _ROW_NS = 1.8, 0.45, 1.2, 0.1
 _ATTEMPT_NS, _CHOICE_NS = 12.0, 1.2
 _BUILD_NS_PER_TABLE, _BUILD_NS_PER_ENTRY = 8e4, 60.0
 _TYPICAL_RUN = 3e5  # datasets over which building the tables is spread
@@ -221,8 +221,9 @@ def cheapest_plan(n: int, weights: Floats, shares: Floats, scoring_ns: float) ->
         if tables * _BUILD_NS_PER_TABLE / _TYPICAL_RUN > plans[0].dataset_ns(0.0):
             return plans[0]
     top_ups = {bucket(int(spread * np.sqrt(n))) for spread in (1.5, 2.25, 3, 4.5)}
+    fullest = n * weights.max() + stray(n * weights.max())  # no table holds a larger count
     for most_points in [0, *sorted(points for points in top_ups if points < n)]:
-        for paired in (False, True)[: 1 + (n <= MOST_PACKED)]:
+        for paired in (False, True)[: 1 + (min(n, fullest + most_points) <= MOST_PACKED)]:
             plans.append(CountPlan(n, weights, shares, n - most_points / 2, most_points, paired))
     cheapest = min(plans, key=lambda plan: plan.dataset_ns(scoring_ns))
     if few_shapes.get():

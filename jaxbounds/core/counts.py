@@ -145,11 +145,15 @@ class CountKernel(eqx.Module):
         def along(axis: int) -> Array:
             return lax.broadcasted_iota(jnp.int32, (self.most_points, lanes), axis)
 
-        def places() -> Array:
-            return (self._place(self._points(draws), second)[0] * lanes + along(1)).astype(jnp.uint32)
+        def codes() -> Array:
+            """A point's place, above two bits that say what it adds: nothing, 1, or else `second`."""
+            row, share = self._place(self._points(draws), second)
+            adds = jnp.where(along(0) < missing, jnp.where(share == 1, 1, 3 if second < 0 else 2), 0)
+            return (row * lanes + along(1)).astype(jnp.uint32) << 2 | adds.astype(jnp.uint32)
 
-        def shares() -> Array:
-            return jnp.where(along(0) < missing, self._place(self._points(draws), second)[1], 0)
+        def decoded(code: Array) -> tuple[Array, Array]:
+            adds = code.astype(jnp.int32)
+            return code >> 2, adds << 30 >> 30 if second <= 0 else (adds & 1) + (adds & 2) * (second // 2)
 
         used = jnp.minimum(self.n, self.most_points) * lanes
-        return added_at(counts.ravel(), stored(places), stored(shares), used).reshape(counts.shape)
+        return added_at(counts.ravel(), stored(codes), decoded, used).reshape(counts.shape)

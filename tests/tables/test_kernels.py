@@ -59,7 +59,7 @@ def totals_and_truth(model, n, source, seed):
 def layout_of(kernel):
     if isinstance(kernel, RowSumKernel):
         return f"rows of {kernel.table.dtype} in {kernel.total_type}"
-    return f"{kernel.fields} fields, {len(kernel.limbs)} pieces, {kernel.strips} strips"
+    return f"{kernel.fields} fields, {len(kernel.limbs)} pieces"
 
 
 def nearly_ones(outcomes, hypotheses):
@@ -71,8 +71,8 @@ WHOLE = {
     "rows of uint8 in uint8": (nearly_ones(3000, 37), 255),
     "rows of uint8 in uint16": (nearly_ones(3000, 37), 256),
     "rows of uint16 in uint32": (300 * nearly_ones(3000, 37) + nearly_ones(3000, 37), 250),
-    "3 fields, 1 pieces, 1 strips": (nearly_ones(60, 70), 255),
-    "2 fields, 16 pieces, 8 strips": (nearly_ones(5000, 70), 52_000),
+    "3 fields, 1 pieces": (nearly_ones(60, 70), 255),
+    "2 fields, 16 pieces": (nearly_ones(5000, 70), 52_000),
 }
 
 

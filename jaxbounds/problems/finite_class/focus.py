@@ -1,6 +1,6 @@
 """Real losses at the price of whole ones: rough totals for all hypotheses, exact ones for the contenders.
 
-A rough loss is a whole number of coarse units. What it leaves out has a range of one such unit, so by
+A rough loss is a whole number of units. The fraction that it leaves out has a range of one unit, so by
 Hoeffding's inequality a rough total is within a known distance of the exact one. A hypothesis that trails
 the leader by twice that distance neither decides the statistic nor ties with one that does.
 """
@@ -22,6 +22,8 @@ from ...statistics.linear import LinearStatistic
 
 _SLACK = 8  # units: covers the rounding of shifts and constants, and the tolerance of ties
 _PILOT_DATASETS = 32
+_LATER_COST = 4  # of each contender after the first, which is refined in a narrow pass
+_GROUP = 8  # lanes; it divides every block
 
 
 def _scores(statistic: LinearStatistic, origin: Floats, mean: Floats) -> tuple[Any, Floats]:
@@ -33,25 +35,24 @@ def _scores(statistic: LinearStatistic, origin: Floats, mean: Floats) -> tuple[A
 
 
 def _margin(n: int, hypotheses: int, depth: float) -> float:
-    """In coarse units: but for a chance of exp(−depth), no two errors differ by more."""
+    """In units: but for a chance of exp(−depth), no two errors differ by more."""
     return float(min(2 * n, np.sqrt(2 * n * (depth + np.log(2 * hypotheses)))))
 
 
 def passes_needed(
     table: Floats, weights: Floats, n: int, depth: float, statistic: LinearStatistic
-) -> Callable[[float], int]:
-    """For a coarse unit, the most contenders in a few datasets of a fixed seed. It only steers costs."""
+) -> Callable[[float], float]:
+    """For a unit, the cost of refining in full passes, from a few datasets of a fixed seed."""
     datasets = min(_PILOT_DATASETS, table.shape[1])  # their counts take no more memory than the table
     totals = np.random.RandomState(0).multinomial(n, weights / weights.sum(), datasets) @ table
     slopes, constants = _scores(statistic, np.zeros(table.shape[1]), n * (weights @ table))
     scores = (slopes[:, None, None] * totals + constants[:, None]).max(0)
     behind = (scores.max(1, keepdims=True) - scores) / _margin(n, table.shape[1], depth)
-    return lambda unit: int((behind <= unit).sum(1).max())
+    return lambda unit: 1 + _LATER_COST * float((behind <= unit).sum(1).mean() - 1)
 
 
 class Focus(eqx.Module):
-    ratio: Table  # units in a coarse unit
-    shift: Table  # the mean of what the rough totals leave out
+    shift: Table  # the mean of the fractions' total, which stands in for it
     slopes: Table
     constants: Table  # (slopes, hypotheses)
     margin: Table
@@ -66,45 +67,47 @@ class Focus(eqx.Module):
         origin: Floats,
         mean: Floats,
         rough_mean: Floats,
-        ratio: int,
         rows: int,
     ) -> "Focus":
         """`origin` and `mean` are those of the totals, in units."""
         slopes, constants = _scores(statistic, origin, mean)
+        shift = np.rint(mean - rough_mean)
+        constants = np.maximum(constants + slopes[:, None] * shift, -FAR)
         return Focus(
-            np.int32(ratio),
-            padded(np.rint(mean - ratio * rough_mean), rows).astype(np.int32),
+            padded(shift, rows).astype(np.float32),
             slopes.astype(np.int32),
-            np.rint(padded(np.maximum(constants, -FAR), rows, -FAR, axis=1)).astype(np.int32),
-            np.int32(ratio * _margin(n, len(mean), depth) + _SLACK),
+            np.rint(padded(constants, rows, -FAR, axis=1)).astype(np.int32),
+            np.int32(_margin(n, len(mean), depth) + _SLACK),
             np.int32(len(mean) - 1),
             statistic.only_choice,
         )
 
-    def refined(self, rough: Array, exact: Callable[[Array], tuple[Array, Array]]) -> tuple[Array, Array]:
-        """Whole units and fractions. `exact` gives them for one hypothesis in each dataset."""
-        whole, (none, lanes) = rough * self.ratio + self.shift[:, None], rough.shape
+    def parts(self, whole: Array, exact: Callable[[Array, Any], Array]) -> Array:
+        """The fractions' totals. `exact` gives that of one hypothesis in each dataset that an index picks."""
+        none, lanes = whole.shape
         sides = (slope * whole + self.constants[side][:, None] for side, slope in enumerate(self.slopes))
         scores, names = functools.reduce(jnp.maximum, sides), lax.broadcasted_iota(jnp.int32, (none, 1), 0)
         contenders = jnp.where(scores >= greatest(scores) - self.margin, names, none)
 
-        def after(chosen: Array) -> Array:
-            return least(jnp.where(contenders > chosen, contenders, none))
+        def after(chosen: Array, datasets: Any = ...) -> Array:
+            own = contenders[:, datasets]
+            return least(jnp.where(own > chosen, own, none))
 
-        def refine_next(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-            chosen, whole, part = state
-            own_whole, own_part = exact(jnp.minimum(chosen, self.last))
-            at = chosen, lax.iota(jnp.int32, lanes)
-            return (
-                after(chosen),
-                whole.at[at].set(own_whole, mode="drop"),
-                part.at[at].set(own_part, mode="drop"),
+        def refine_a_few(state: tuple[Array, Array]) -> tuple[Array, Array]:
+            """Few datasets have a second contender, so a pass takes one from each group of lanes."""
+            waiting, parts = state
+            lane = lax.iota(jnp.int32, lanes)
+            datasets = least(jnp.where(waiting < none, lane, lane + lanes).reshape(_GROUP, -1)) % lanes
+            chosen = waiting[datasets]
+            parts = parts.at[chosen, datasets].set(
+                exact(jnp.minimum(chosen, self.last), datasets), mode="drop"
             )
+            return waiting.at[datasets].set(after(chosen, datasets)), parts
 
-        first = least(contenders)
+        first, parts = least(contenders), jnp.broadcast_to(self.shift[:, None], whole.shape)
         if self.only_choice:  # a lone contender's exact total changes nothing
-            first = jnp.where(after(first) < none, first, none)
-        start = first, whole, jnp.zeros(whole.shape, jnp.float32)
-        _, whole, part = lax.while_loop(lambda state: state[0].min() < none, refine_next, start)
-        whole, part = (jnp.where(names > self.last, each[self.last], each) for each in (whole, part))
-        return whole, part
+            waiting = jnp.where(after(first) < none, first, none)
+        else:
+            waiting, parts = after(first), jnp.where(names == first, exact(first, ...), parts)
+        _, parts = lax.while_loop(lambda state: state[0].min() < none, refine_a_few, (waiting, parts))
+        return jnp.where(names > self.last, parts[self.last], parts)

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from ...core.arrays import lookup, stored, total
+from ...core.arrays import group_size, lookup, stored, total
 from ...core.counts import CountKernel
 from ...core.streams import Stream
 from ...core.types import Table
@@ -16,6 +16,7 @@ from ...statistics.sums import Sums, SumsKernel
 from .focus import Focus
 
 FLOAT32_BITS = 24
+GROUP = 8  # rows that are added in the narrowest type that holds their sum
 
 
 def _as_sums(totals: Array, rows: int, accepted: Array) -> Sums:
@@ -36,27 +37,13 @@ class ProductKernel(SumsKernel):
     fields: int = eqx.field(static=True)
     rows: int = eqx.field(static=True)
     lanes: int = eqx.field(static=True)
-    strips: int = eqx.field(static=True)  # the product wants many lanes, and counts are drawn faster in few
 
-    def _centred_counts(self, stream: Stream) -> tuple[Array, Array, Array]:
-        """By outcome and dataset; the transpose, which is cheap in strips; and the accepted datasets."""
-        width = self.lanes // self.strips
-
-        def strip(stream: Stream) -> tuple[Array, Array, Array]:
-            counts = self.counts.draw(stream, width)
-            centred = stored(lambda: jnp.float32(jnp.concatenate(counts.halves()) - self.centre[:, None]))
-            return centred, centred.T, counts.accepted
-
-        def fill(block: Array, number: Array) -> tuple[Array, Any]:
-            centred, by_lane, accepted = strip(stream.child(number))  # type: ignore[arg-type]
-            return lax.dynamic_update_slice_in_dim(block, centred, number * width, 1), (by_lane, accepted)
-
-        if self.strips == 1:
-            return strip(stream)
-        empty = jnp.zeros((len(self.centre), self.lanes), jnp.float32)
-        filled: Any = lax.scan(fill, empty, lax.iota(jnp.int32, self.strips))
-        block, (by_lane, accepted) = filled
-        return block, by_lane.reshape(self.lanes, -1), accepted.ravel()
+    def _centred_counts(self, stream: Stream) -> tuple[Array, Array]:
+        """By outcome and dataset, and which datasets are accepted."""
+        counts = self.counts.draw(stream, self.lanes)
+        return stored(
+            lambda: jnp.float32(jnp.concatenate(counts.halves()) - self.centre[:, None])
+        ), counts.accepted
 
     def _unpacked(self, totals: Array) -> Array:
         bits = FLOAT32_BITS // self.fields
@@ -65,7 +52,7 @@ class ProductKernel(SumsKernel):
         return functools.reduce(jnp.add, fields).reshape(-1, self.lanes)[: self.rows]
 
     def draw(self, stream: Stream) -> Sums:
-        centred, by_lane, accepted = self._centred_counts(stream)
+        centred, accepted = self._centred_counts(stream)
         pieces = centred.reshape(len(self.limbs), -1, self.lanes)
         totals = jnp.matmul(self.limbs, pieces, precision=lax.Precision.HIGHEST)
         if self.fields > 1:
@@ -73,12 +60,12 @@ class ProductKernel(SumsKernel):
         if self.focus is None or self.fractions is None:
             return _as_sums(totals[0], self.rows, accepted)
         whole, fractions = totals[0].astype(jnp.int32), self.fractions
+        by_dataset = stored(lambda: centred.T.ravel()).reshape(self.lanes, -1)
 
-        def exact(chosen: Array) -> tuple[Array, Array]:
-            own = lookup(whole.ravel(), chosen * self.lanes + lax.iota(jnp.int32, self.lanes))
-            return own, (lookup(fractions, chosen) * by_lane).sum(1)
+        def exact(chosen: Array, datasets: Any) -> Array:
+            return (lookup(fractions, chosen) * by_dataset[datasets]).sum(1)
 
-        return Sums(*self.focus.refined(whole, exact), accepted)
+        return Sums(whole, self.focus.parts(whole, exact), accepted)
 
 
 class RowSumKernel(SumsKernel):
@@ -86,8 +73,9 @@ class RowSumKernel(SumsKernel):
 
     counts: CountKernel
     table: Table  # outcomes × (whole units, then any fractions); the last row is zero
-    limbs: Table | None  # hypotheses × outcomes, whole + i·fraction, when `table` is rough
+    fractions: Table | None  # hypotheses × outcomes, when they are left to `focus`
     focus: Focus | None
+    group_type: np.dtype = eqx.field(static=True)
     total_type: np.dtype = eqx.field(static=True)
     rows: int = eqx.field(static=True)
     lanes: int = eqx.field(static=True)
@@ -95,29 +83,31 @@ class RowSumKernel(SumsKernel):
     def draw(self, stream: Stream) -> Sums:
         drawn = self.counts.draw_points(stream, self.lanes, self.counts.draw_component(stream, self.lanes))
         order = lax.broadcasted_iota(jnp.int32, drawn.shape, 0)
-        points = jnp.where(order < self.counts.n, drawn, len(self.table) - 1)
-        size = max(size for size in range(1, 17) if len(points) % size == 0)
-        groups = points.reshape(-1, size, self.lanes)
+        points = stored(lambda: jnp.where(order < self.counts.n, drawn, len(self.table) - 1))
+        size = group_size(len(points), GROUP)
+        passes = points.reshape(-1, size, group_size(len(points) // size), self.lanes)
 
-        def add(index: Array, totals: Array) -> Array:
-            def group() -> Array:
-                rows = (lookup(self.table, each).astype(self.total_type) for each in lookup(groups, index))
-                return functools.reduce(jnp.add, rows, totals)
+        def add(totals: Array, groups: Array) -> tuple[Array, None]:
+            def within_groups() -> Array:
+                rows = (lookup(self.table, each).astype(self.group_type) for each in groups)
+                return functools.reduce(jnp.add, rows)
 
-            return stored(group)  # the CPU backend does not vectorise a sum in place
+            # The CPU backend vectorises a sum poorly where it widens, and not at all in place.
+            narrow = stored(within_groups)
+            return stored(lambda: sum((each.astype(self.total_type) for each in narrow), totals)), None
 
         start = jnp.zeros((self.lanes, self.table.shape[1]), self.total_type)
-        totals = lax.fori_loop(np.int32(0), (self.counts.n + size - 1) // size, add, start)
+        totals = lax.scan(add, start, passes)[0]
         accepted = jnp.ones(self.lanes, bool)
         if self.total_type.kind == "f":
             return _as_sums(stored(lambda: totals.T), self.rows, accepted)
         whole = stored(lambda: totals.T[: self.rows].astype(jnp.int32))
-        if self.focus is None or self.limbs is None:
+        if self.focus is None or self.fractions is None:
             return Sums(whole, None, accepted)
-        limbs = self.limbs
+        fractions = self.fractions
 
-        def exact(chosen: Array) -> tuple[Array, Array]:
-            losses = stored(lambda: lookup(limbs.ravel(), chosen * limbs.shape[1] + points))
-            return total(losses.real.astype(jnp.int32)), losses.imag.sum(0)
+        def exact(chosen: Array, datasets: Any) -> Array:
+            starts = chosen * fractions.shape[1]
+            return total(stored(lambda: lookup(fractions.ravel(), starts + points[:, datasets])))
 
-        return Sums(*self.focus.refined(whole, exact), accepted)
+        return Sums(whole, self.focus.parts(whole, exact), accepted)

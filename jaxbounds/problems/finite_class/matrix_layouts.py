@@ -1,7 +1,7 @@
 """Choose the cheapest exact way to a dense table's total losses.
 
 Losses are split into whole units, few enough that their float32 product is exact, and fractions of a unit.
-Losses on a lattice have no fractions, and the others get about 37 bits in all.
+Losses on a lattice have no fractions, and the others get 36 bits or more in all.
 Costs are nanoseconds of one CPU core, from a fixed model.
 """
 
@@ -18,21 +18,21 @@ from ...core.shapes import bucket, few_shapes, padded
 from ...core.types import Floats
 from ...statistics.linear import LinearStatistic
 from .focus import passes_needed
-from .matrix_kernels import FLOAT32_BITS
+from .matrix_kernels import FLOAT32_BITS, GROUP
 
 _EXACT_FLOAT32 = 2**FLOAT32_BITS - 1
 _CENTRED_FROM = 4096  # past this n, counts less their means leave more bits for the losses
-MOST_ROUGH_UNITS = 2**16 - 1
+_MOST_ROUGH_UNITS = (2**16 - 1) // GROUP
 _MOST_PIECES, _MOST_FIELDS, _LEAST_PIECE = 64, 4, 32
 VECTOR = 32  # bytes
-_MULTIPLY_NS, _COUNT_NS, _FRACTION_NS = 0.025, 0.8, 0.8  # for each outcome
+_MULTIPLY_NS, _COUNT_NS, _FRACTION_NS = 0.025, 0.4, 0.7  # for each outcome
 _READ_NS, _PIECE_NS = 1.5, 0.5  # for each hypothesis
-_POINT_NS = 2.8
+_POINT_NS = 2.1
 
 
 def _byte_ns(size: float) -> float:
     """To add a byte of a random row, in a table of this many bytes."""
-    return 0.025 if size < 2**19 else 0.04 if size < 2**23 else 0.08
+    return 0.015 if size < 2**19 else 0.025 if size < 2**23 else 0.055
 
 
 class Layout(NamedTuple):
@@ -78,7 +78,7 @@ class Layouts:
         return round(self._top / self.step) if self.step else np.inf
 
     @cached_property
-    def _passes(self) -> Callable[[float], int]:
+    def _passes(self) -> Callable[[float], float]:
         assert self.statistic is not None
         return passes_needed(self.table, self.weights, self.n, self.depth, self.statistic)
 
@@ -149,9 +149,9 @@ class Layouts:
         elif n <= _CENTRED_FROM:
             yield Layout(cost(8), True, units)
             if self._may_focus and rows * self._slots < 2**30:
-                pass_ns = n * 80 * _byte_ns(8 * rows * self._slots) + rows * _READ_NS
-                refining = self._passes(self._top / min(units, MOST_ROUGH_UNITS // 2)) * pass_ns
-                yield Layout(cost(2) + refining, True, units, focused=True)
+                units = min(units, _MOST_ROUGH_UNITS)
+                pass_ns = n * 80 * _byte_ns(4 * rows * self._slots) + rows * _PIECE_NS
+                yield Layout(cost(2) + self._passes(self._top / units) * pass_ns, True, units, focused=True)
 
     def _planned(self, layout: Layout) -> tuple[Layout, CountPlan, float]:
         """With its plan for the counts, and the cost of an attempt."""

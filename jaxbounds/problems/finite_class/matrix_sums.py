@@ -11,11 +11,11 @@ from ...core.types import Floats
 from ...statistics.choice import PART_ROUNDING
 from ...statistics.sums import SumsKernel, SumsSampler
 from .focus import Focus
-from .matrix_kernels import FLOAT32_BITS, ProductKernel, RowSumKernel
-from .matrix_layouts import MOST_ROUGH_UNITS, VECTOR, Layout, Layouts
+from .matrix_kernels import FLOAT32_BITS, GROUP, ProductKernel, RowSumKernel
+from .matrix_layouts import VECTOR, Layout, Layouts
 
 _MISREAD = 2 * np.exp(-45.0)  # a layout rests on up to two bounds; a tilt's depth adds that of its ceiling
-_STRIP, _STRIPS_FROM = 16, 4096  # lanes, and the outcomes past which a block's counts leave the cache
+_ODD = 16  # more lanes: a transpose with a stride of a power of two thrashes the cache
 
 
 class MatrixSums(Layouts):
@@ -42,30 +42,30 @@ class MatrixSums(Layouts):
                 most_fraction = max(most_fraction, fractions.max())
             origin, mean = origin + sums[0], mean + sums[1]
 
-        def focus(ratio: int, rough_mean: Floats) -> Focus | None:
-            if self.statistic is None or not layout.focused:
-                return None
-            return Focus.of(self.statistic, n, self.depth, origin, mean, rough_mean, ratio, rows)
-
+        focus = None
+        if self.statistic is not None and layout.focused:
+            focus = Focus.of(self.statistic, n, self.depth, origin, mean, floor_mean, rows)
+        fractions = np.zeros((rows, self._slots + layout.by_rows), np.float32) if focus else None
+        if fractions is not None:
+            self._scaled(unit, _fractions, fractions.T)
         counts, bias = plan.build()
         kernel: SumsKernel
         if layout.by_rows:
-            table, limbs, ratio = self._row_tables(layout, unit, real)
-            rough_mean = np.einsum("k,kj->j", laws[1], table[: len(centre), : len(mean)])
-            most = n * int(table.max())
-            total_type = table.dtype if table.dtype.kind == "f" else np.min_scalar_type(most)
+            table = self._row_table(layout, unit, real)
+            types = (
+                table.dtype if table.dtype.kind == "f" else np.min_scalar_type(count * int(table.max()))
+                for count in (min(n, GROUP), n)
+            )
             lanes = lanes_for(max(4 * table[0].nbytes, plan.most_points), least=16)
-            kernel = RowSumKernel(counts, table, limbs, focus(ratio, rough_mean), total_type, rows, lanes)
+            kernel = RowSumKernel(counts, table, fractions, focus, *types, rows, lanes)
         else:
             lanes = lanes_for(
                 max(self._slots // 2 + plan.most_points, rows), 128 if self._slots < 2**16 else 8
             )
-            strips = max(lanes // _STRIP, 1) if self._slots > _STRIPS_FROM else 1
+            lanes += _ODD * (layout.focused and lanes > _ODD)
             centres = padded(centre, self._slots, 0).astype(np.int32)
-            tables = self._product_tables(layout, unit, real)
-            kernel = ProductKernel(
-                counts, *tables, focus(1, floor_mean), centres, layout.fields, rows, lanes, strips
-            )
+            limbs = self._limbs(layout, unit, real)
+            kernel = ProductKernel(counts, limbs, fractions, focus, centres, layout.fields, rows, lanes)
         part_size = float(most_fraction * (4 * np.sqrt(n) if layout.centred else n))
         return SumsSampler(
             kernel,
@@ -82,24 +82,17 @@ class MatrixSums(Layouts):
             most_whole=(self._straying if layout.centred else n) * self._levels,
         )
 
-    def _row_tables(self, layout: Layout, unit: float, real: bool) -> tuple[Any, Any, int]:
-        """The rows to add, the exact losses if those are rough, and the units in a unit of the rows."""
+    def _row_table(self, layout: Layout, unit: float, real: bool) -> np.ndarray:
         slots, rows = self._slots + 1, self._rows
         if real and not layout.focused:
             table = self._scaled(unit, np.floor, np.zeros((slots, 2 * rows), np.float32))
             self._scaled(unit, _fractions, table[:, rows:])
-            return table, None, 1
-        ratio = -(-layout.most_units // MOST_ROUGH_UNITS) if real else 1
-        kind = np.min_scalar_type(round(self._top / unit / ratio))
+            return table
+        kind = np.min_scalar_type(round(self._top / unit))
         table = np.zeros((slots, rows + -rows % (VECTOR // kind.itemsize)), kind)
-        limbs = np.zeros((rows, slots), np.complex64) if real else None
-        if limbs is not None:
-            self._scaled(unit, np.floor, limbs.real.T)
-            self._scaled(unit, _fractions, limbs.imag.T)
-        return self._scaled(unit * ratio, np.rint, table), limbs, ratio
+        return self._scaled(unit, np.floor if real else np.rint, table)
 
-    def _product_tables(self, layout: Layout, unit: float, real: bool) -> tuple[Any, Any]:
-        """The limbs, and the fractions if those are kept apart."""
+    def _limbs(self, layout: Layout, unit: float, real: bool) -> np.ndarray:
         slots, rows, fields = self._slots, self._rows, layout.fields
         columns, places = -(-rows // fields), 2.0 ** (FLOAT32_BITS // fields * np.arange(fields))
 
@@ -108,11 +101,10 @@ class MatrixSums(Layouts):
             return places @ whole.reshape(len(whole), fields, columns)
 
         limbs = np.zeros((columns + rows * (real and not layout.focused), slots), np.float32)
-        fractions = np.zeros((rows, slots), np.float32) if layout.focused else None
         self._scaled(unit, packed, limbs.T)
-        if real:
-            self._scaled(unit, _fractions, (limbs[rows:] if fractions is None else fractions).T)
-        return np.ascontiguousarray(limbs.reshape(len(limbs), layout.pieces, -1).swapaxes(0, 1)), fractions
+        if real and not layout.focused:
+            self._scaled(unit, _fractions, limbs[rows:].T)
+        return np.ascontiguousarray(limbs.reshape(len(limbs), layout.pieces, -1).swapaxes(0, 1))
 
 
 def _fractions(scaled: Floats) -> Floats:
