@@ -1,6 +1,8 @@
 """The README and docs/ as a reader would use them: each page's code runs, and its links lead somewhere."""
 
+import inspect
 import itertools
+import operator
 import re
 import shlex
 import sys
@@ -9,6 +11,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+import jaxbounds as jb
 from jaxbounds.cli import main
 
 ROOT = Path(__file__).parents[1]
@@ -37,7 +40,9 @@ def blocks(page, language):
 def commands(page):
     runnable = (block for block in blocks(page, "sh") if not any(word in block for word in NOT_HERE))
     lines = (line for block in runnable for line in block.replace("\\\n", " ").splitlines())
-    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("jaxbounds ")]
+    return [
+        shlex.split(line, comments=True)[1:] for line in lines if line.startswith(("jaxbounds ", "./run "))
+    ]
 
 
 def shown_outputs(page):
@@ -69,6 +74,14 @@ def broken_links(page):
     return broken
 
 
+def parameters(function):
+    """Each one's kind and default and, unless it must be named, its place."""
+    return {
+        each.name: (each.kind, each.default, each.kind != each.KEYWORD_ONLY and place)
+        for place, each in enumerate(inspect.signature(function).parameters.values())
+    }
+
+
 def for_pages(pages):
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
@@ -97,6 +110,22 @@ def test_commands_run(page, folder):
     for arguments in commands(page):
         result = CliRunner().invoke(main, arguments, catch_exceptions=False)
         assert result.exit_code == 0 and result.output, f"{shlex.join(arguments)}\n{result.output}"
+
+
+def test_the_readme_shows_what_its_first_command_prints():
+    readme = PAGES[0]
+    assert CliRunner().invoke(main, commands(readme)[0]).stdout == blocks(readme, "text")[0].lstrip("\n")
+
+
+def test_the_api_page_has_every_public_name_and_true_signatures():
+    text = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    public = [*dir(jb), *(f"bounds.{name}" for name in jb.bounds.__all__)]
+    assert [name for name in public if not re.search(rf"`@?{name}[`(.]", text)] == []
+    calls = re.findall(r"`@?([\w.]+)\(([^`]+)\)`", "\n".join(re.findall(r"^\| `.*?` \|", text, re.MULTILINE)))
+    assert len(calls) > 25
+    for name, arguments in calls:
+        arguments = arguments.replace("**effort", 'method="auto", datasets=None, rel_error=None, key=0')
+        assert parameters(eval(f"lambda {arguments}: 0")) == parameters(operator.attrgetter(name)(jb)), name
 
 
 @for_pages(PAGES)

@@ -55,16 +55,14 @@ def _kind(*options: Decorator) -> Decorator:
 
 def add_problems(group: click.Group, options: Decorator, answer: Callable[..., None]) -> None:
     """Give a group one subcommand a kind, which calls `answer(problem, **its options)`."""
+    asked = [str(option.name) for option in click.command()(options(lambda: None)).params]
     for build, own in _KINDS:
-        group.command(build.__name__, help=build.__doc__)(stacked(own, options)(_asking(build, answer)))
 
+        def ask(build: Callable[..., Any] = build, **given: Any) -> None:
+            question = {name: given.pop(name) for name in asked}
+            answer(build(**given), **question)
 
-def _asking(build: Callable[..., Any], answer: Callable[..., None]) -> Callable[..., None]:
-    def ask(**given: Any) -> None:
-        problem = build(**{name: given.pop(name) for name in inspect.signature(build).parameters})
-        answer(problem, **given)
-
-    return ask
+        group.command(build.__name__, help=build.__doc__)(stacked(own, options)(ask))
 
 
 def _grid(ctx: click.Context, option: click.Parameter, typed: str) -> Any:
@@ -106,40 +104,15 @@ def threshold(p: float, theta_star: float, thresholds: Any, ties: str) -> Any:
     click.option("--skip-rows", default=0, help="Lines to drop above the table."),
     click.option("--skip-footer", default=0, help="Lines to drop below it."),
     click.option("--delimiter", metavar="CHAR", help="What separates cells; ' ' for spaces, '\\t' for tabs."),
-    click.option("--decimal", default=".", show_default=True, metavar="CHAR", help="The decimal mark."),
+    click.option("--decimal", metavar="CHAR", help="The decimal mark. [default: '.', unless in doubt]"),
     click.option("--encoding", default="utf-8", show_default=True, help="Of a text file."),
 )
-def table(
-    file: str,
-    weights: str | None,
-    loss_range: list[float] | None,
-    higher_is_better: bool,
-    ignore: tuple[str, ...],
-    keep: tuple[str, ...],
-    header: bool | None,
-    skip_rows: int,
-    skip_footer: int,
-    delimiter: str | None,
-    decimal: str,
-    encoding: str,
-    ties: str,
-) -> Any:
+def table(file: str, ties: str, delimiter: str | None, **reading: Any) -> Any:
     """A CSV, .npy or Parquet file of losses: a row an example, a column a hypothesis."""
+    reading |= {name: list(reading[name]) or None for name in ("ignore", "keep")}
     try:
         return jb.LossTable.read(
-            file,
-            weights,
-            loss_range,
-            higher_is_better,
-            ties,
-            ignore=list(ignore) or None,
-            keep=list(keep) or None,
-            header=header,
-            skip_rows=skip_rows,
-            skip_footer=skip_footer,
-            delimiter="\t" if delimiter == r"\t" else delimiter,
-            decimal=decimal,
-            encoding=encoding,
+            file, ties=ties, delimiter="\t" if delimiter == r"\t" else delimiter, **reading
         )
     except InputError as error:
         raise InputError(_READER_SETTING.sub(_as_option, str(error))) from None
