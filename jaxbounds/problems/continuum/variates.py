@@ -2,7 +2,8 @@
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
+from numpy.polynomial import Chebyshev, Polynomial
 from scipy.special import gammaln
 
 from ...core.arrays import lookup, stored
@@ -15,11 +16,27 @@ _LOG_ACCEPTANCE = (
 BETA_ACCEPTANCE = float(np.exp(2 * _LOG_ACCEPTANCE[0]))
 # The probability that the finest step of a word leaves unresolved in a Beta draw's far tails.
 BETA_BIAS = 2.0**-31
+_HALF_EXPONENT = 126  # of the float32 numbers in [½, 1), above their 23 bits of mantissa
+# −log₂(1 − z) / z on [0, ½], to a relative 4e-8.
+_LOG_SERIES = (
+    Chebyshev.interpolate(lambda z: -np.log2(1 - z) / z, 8, [0, 0.5]).convert(kind=Polynomial).coef.tolist()
+)
 
 
 def uniform(word: Array) -> Array:
     """In (0, 1], with 32 bits near 0."""
     return (word.astype(jnp.float32) + 0.5) * 2.0**-32
+
+
+def spacing(word: Array) -> Array:
+    """−log₂ of `uniform`: an exponential with mean 1 / ln 2, in half the time of XLA's logarithm."""
+    bits = lax.bitcast_convert_type(word.astype(jnp.float32) + 0.5, jnp.int32)
+    bits = jnp.minimum(bits, ((_HALF_EXPONENT + 33) << 23) - 1)  # under 2³², so that the result is positive
+    z = 1 - lax.bitcast_convert_type((bits & (2**23 - 1)) | (_HALF_EXPONENT << 23), jnp.float32)
+    series = _LOG_SERIES[-1]
+    for coefficient in _LOG_SERIES[-2::-1]:
+        series = series * z + coefficient
+    return (_HALF_EXPONENT + 32 - (bits >> 23)).astype(jnp.float32) + z * series
 
 
 def _gamma_proposal(normal: Array, shape: Array) -> tuple[Array, Array]:
