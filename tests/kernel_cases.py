@@ -41,7 +41,8 @@ FLOATING = {
 RARE = {
     "tilted walk": (_THRESHOLDS, 1000, 0.051, "excess", "importance"),
     "tilted product": (_REAL, 300, 0.1, "gap", "importance"),
-    "tilted continuum": (_CONTINUUM, 200, 0.1, "excess", "importance"),
+    "tilted label walks": (_CONTINUUM, 200, 0.1, "excess", "importance"),
+    "tilted refinement": (_CONTINUUM, 200, 0.1, "gap", "importance"),
     "ladder": (black_boxes.thresholds(11), 60, 0.2, "excess", "splitting"),
 }
 CASES = INTEGER | FLOATING | RARE

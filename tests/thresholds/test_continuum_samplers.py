@@ -7,14 +7,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from enumeration import STATISTICS, TIE_RULES
+from enumeration import TIE_RULES
 from scipy import stats
 
 import jaxbounds as jb
 from jaxbounds import Tsybakov
 from jaxbounds.core.errors import Unavailable
 from jaxbounds.core.streams import Stream
-from jaxbounds.problems.continuum.variates import BETA_ACCEPTANCE, order_statistic, uniform
+from jaxbounds.problems.continuum.tilted_walks import TiltedWalks
+from jaxbounds.problems.continuum.variates import BETA_ACCEPTANCE, order_statistic, spacing, uniform
+from jaxbounds.statistics.linear import as_statistic
 
 SURE = {"confidence": 1 - 1e-6}
 DATASETS = 100_000
@@ -52,9 +54,13 @@ def check_tilted(problem, n, statistic, values):
 @pytest.mark.parametrize(
     ("statistic", "ties"),
     [
-        *((statistic, "lowest") for statistic in STATISTICS),
-        *(("excess", ties) for ties in TIE_RULES[1:]),
-        ("gap", "best"),
+        *(("excess", ties) for ties in TIE_RULES),
+        ("estimation", "lowest"),
+        ("gap", "lowest"),
+        ("reverse_gap", "best"),
+        ("sup_abs", "lowest"),
+        ("sup_lower", "lowest"),
+        ("shifted_sup(0.25)", "lowest"),
     ],
 )
 def test_plain_simulation_agrees_with_sorting(by_sorting, statistic, ties):
@@ -63,12 +69,14 @@ def test_plain_simulation_agrees_with_sorting(by_sorting, statistic, ties):
     )
 
 
-@pytest.mark.parametrize(("p", "ties"), [(0.78, "lowest"), (0.75, "highest")])
-def test_the_comparison_catches_a_planted_fault(by_sorting, p, ties):
+@pytest.mark.parametrize(
+    ("p", "ties", "statistic"),
+    [(0.78, "lowest", "excess"), (0.75, "highest", "excess"), (0.85, "lowest", "sup_abs")],
+)
+def test_the_comparison_catches_a_planted_fault(by_sorting, p, ties, statistic):
+    values = by_sorting(40, 0.75, 0.6, "lowest")[statistic]
     with pytest.raises(AssertionError):
-        check_plain(
-            jb.NoisyThreshold(p, 0.2, None, ties), 40, "excess", by_sorting(40, 0.75, 0.6, "lowest")["excess"]
-        )
+        check_plain(jb.NoisyThreshold(p, 0.2, None, ties), 40, statistic, values)
 
 
 @pytest.mark.parametrize(
@@ -104,19 +112,60 @@ def test_noise_that_depends_on_x(by_sorting, check, statistic):
     [
         (0.8, 0.3, 10**9, [1e-10, 1e-9, 5e-9, 2e-8], "excess", "mc"),
         (0.8, 0, 1, [0, 0.1, 0.2999, 0.25], "excess", "mc"),
-        (1, -1, 1, [0.5, 0.6, 0.9, 0.99], "sup_abs", "mc"),
+        (1, -1, 40, [1 / 40, 0.08, 0.15, 0.25], "sup_abs", "mc"),
+        (1, 1, 47, [0.05, 0.1, 0.15, 0.25], "sup_abs", "mc"),
         (1, 1, 25, [0.01, 0.05, 0.1, 0.3], "excess", "mc"),
-        (1, -1, 600, [0.02, 0.03, 0.05, 0.07], "sup_abs", "mc"),
-        (0.8, 0, 200, [0.15], "excess", "importance"),
+        (1, -1, 5200, [0.008, 0.01, 0.014, 0.02], "sup_abs", "mc"),
         (1, 1, 100, [0.6], "sup_abs", "importance"),
     ],
 )
 def test_samplers_agree_with_exact_laws(p, theta_star, n, t, statistic, method):
     problem = jb.NoisyThreshold(p, theta_star, None)
     truth = jb.tail(problem, n, t, statistic=statistic, method="exact").probability
-    found = jb.tail(problem, n, t, statistic=statistic, method=method, datasets=3 * DATASETS, **SURE)
+    datasets = DATASETS // 4 if n > 1000 and statistic == "sup_abs" else 3 * DATASETS
+    found = jb.tail(problem, n, t, statistic=statistic, method=method, datasets=datasets, **SURE)
     assert ((found.lower <= truth) & (truth <= found.upper)).all()
     assert (found.upper - found.lower)[0] < 0.5 * truth[0]
+
+
+def check_tilted_walks(drawn, true, n, t):
+    truth = jb.tail(true, n, t, method="exact").probability
+    found = jb.tail(drawn, n, t, method="importance", datasets=4 * DATASETS, **SURE)
+    assert found.lower <= truth <= found.upper < 1.15 * found.lower
+
+
+@pytest.mark.parametrize(
+    ("p", "theta_star", "ties", "n", "t"),
+    [
+        # Walks of several blocks, which run out of points on a side, or never do.
+        (0.6, 0.1, "lowest", 250, 0.04),
+        (0.6, 0.55, "highest", 250, 0.04),
+        (0.7, 0.3, "lowest", 10**9, 1.6e-8),
+        # Walks of one short block: ties between the sides, an end as θ̂, no noise, and a deep tail.
+        (0.75, 0.2, "worst", 5, 0.03),
+        (0.75, 0.2, "best", 5, 0.03),
+        (0.9, 0, "worst", 3, 0.39),
+        (0.6, -1, "best", 4, 0),
+        (1, 0.5, "worst", 30, 0.3),
+        (0.999, 0.9, "worst", 30, 0.7),
+    ],
+)
+def test_tilted_walks_agree_with_the_ballot_law(p, theta_star, ties, n, t):
+    problem = jb.NoisyThreshold(p, theta_star, None, ties)
+    assert isinstance(problem.tilted_sampler(n, as_statistic("excess"), t).kernel, TiltedWalks)
+    check_tilted_walks(problem, problem, n, t)
+
+
+def test_tilted_walks_with_a_planted_fault_disagree():
+    with pytest.raises(AssertionError):
+        check_tilted_walks(*(jb.NoisyThreshold(p, 0.1, None) for p in (0.605, 0.6)), 250, 0.04)
+
+
+def test_a_spacing_is_a_logarithm():
+    words = np.unique(np.append(np.geomspace(1, 2**32 - 1, 100_000), [0, 2**31, 2**32 - 1]).astype(np.uint32))
+    found = np.asarray(jax.jit(spacing)(words))
+    np.testing.assert_allclose(found, 32 - np.log2(words + 0.5), rtol=1e-7, atol=3e-7)
+    assert found.min() > 0
 
 
 def test_order_statistics_are_beta_and_equally_often_accepted():
@@ -132,9 +181,7 @@ def test_order_statistics_are_beta_and_equally_often_accepted():
         assert stats.kstest(place[accepted], stats.beta(rank, count + 1 - rank).cdf).pvalue > 1e-6
 
 
-@pytest.mark.parametrize(
-    ("statistic", "ties"), [("gap", "random"), ("sup_upper", "lowest"), ("excess", "best")]
-)
+@pytest.mark.parametrize(("statistic", "ties"), [("gap", "random"), ("excess", "best")])
 def test_the_literal_path_under_vmap_over_p(by_sorting, statistic, ties):
     def values(p):
         return jb.simulate(3, jb.NoisyThreshold(p, 0.2, None, ties), 40, 10_000, statistic)

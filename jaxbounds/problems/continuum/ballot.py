@@ -20,7 +20,7 @@ from ...core.binomial import EPSILON, log_binomial_pmf, log_binomial_tail, log_p
 from ...core.poisson import CUT_MASS
 from ...core.types import Floats, Ints
 from ..exact_law import ExactLaw, LogLimits, require_affordable
-from .screening import FIRST_LOWEST, likely_counts, steps_to_settle, walk_decay
+from .screening import FIRST_LOWEST, likely_counts, steps_to_settle, walk_decay, walk_shortfall
 
 _LOG_CUT = float(np.log(CUT_MASS / 2))
 _SECONDS_PER_TERM, _SECONDS_PER_CUT = 3e-8, 8e-3
@@ -54,19 +54,19 @@ class BallotLaw(ExactLaw):
     def __post_init__(self) -> None:
         self.margin, self.decay = 2 * self.p - 1, walk_decay(self.p)
         self.settled = steps_to_settle(self.p, _LOG_CUT + np.log(self.margin))
-        self.loss = self.margin**2 / (1 + self.decay)  # 1 − decay
+        self.shortfall = walk_shortfall(self.p)
         self.seconds = self.tails_seconds(np.zeros(1))
 
     def _log_bound(self, s: float) -> float:
         """The martingale bound for one side."""
-        return self.n * float(np.log1p(-min(s * self.loss, 1 - EPSILON)))
+        return self.n * float(np.log1p(-min(s * self.shortfall, 1 - EPSILON)))
 
     def _steps(self, s: float) -> range:
         """Where the lowest point can be, by Chernoff bounds on E decay^max(points within s, step)."""
         if self.p == 1:
             return range(1)
         by = np.geomspace(1e-6, 1, 60)
-        rate = -np.log(self.decay) if self.decay < 0.5 else -np.log1p(-self.loss)
+        rate = -np.log(self.decay) if self.decay < 0.5 else -np.log1p(-self.shortfall)
         later, earlier = (
             (self.n * np.log1p(s * np.expm1(-rate * (1 + shift))) - self._log_bound(s) - _LOG_CUT)
             / (-shift * rate)
@@ -84,7 +84,7 @@ class BallotLaw(ExactLaw):
         The summand is a binomial mass times powers of numbers in [−1, 1], so by Poisson summation an odd
         stride of a quarter of its spread errs by about exp(−8π²).
         """
-        share = max(mass - s * self.loss, 0) / (1 - s * self.loss)
+        share = max(mass - s * self.shortfall, 0) / (1 - s * self.shortfall)
         variance = self.n * share * max(1 - share, 0)
         stride = max(int(np.sqrt(variance) / 4 - 1) // 2 * 2 + 1, 1)
         return likely_counts(self.n, share, stride), stride
@@ -164,7 +164,9 @@ class BallotLaw(ExactLaw):
 
     def _deep_cut(self, log_delta: float) -> float:
         """Where the martingale bound falls to δ."""
-        return self.margin * min(-np.expm1((log_delta - np.log(2)) / self.n) / self.loss, max(self.sides))
+        return self.margin * min(
+            -np.expm1((log_delta - np.log(2)) / self.n) / self.shortfall, max(self.sides)
+        )
 
     def radius_window(self, log_delta: float) -> tuple[float, float]:
         return 0.0, self._deep_cut(log_delta)

@@ -15,11 +15,14 @@ from ..line.sides import Line
 from .ballot import BallotLaw
 from .kolmogorov import OneSidedLaw, TwoSidedLaw
 from .label_walks import walks_sampler
-from .planning import find_tilts, plain_sampler, tilted_sampler
+from .planning import cells_sampler, find_tilts, tilted_cells_sampler
 from .screening import log_beyond
 from .spacings import spacings_sampler
+from .tilted_walks import tilted_walks_sampler
+from .tilts import LOG_USELESS_CEILING
 
 _ROUNDING = 4 * EPSILON
+_PLAIN_TOLERANCE = 1e-12
 
 
 def built_in(statistic: Statistic) -> LinearStatistic:
@@ -43,11 +46,19 @@ class Continuum:
         return (
             walks_sampler(self.line, self.ties, n, statistic, tolerance)
             or spacings_sampler(self.line, n, statistic)
-            or plain_sampler(self.line, self.ties, n, statistic, tolerance)
+            or cells_sampler(self.line, self.ties, n, statistic, tolerance)
         )
 
     def tilted_sampler(self, n: int, statistic: Statistic, cut: float) -> Sampler | None:
-        return tilted_sampler(self.line, self.ties, n, built_in(statistic), cut)
+        statistic = built_in(statistic)
+        if walks := tilted_walks_sampler(self.line, self.ties, n, statistic, cut):
+            return walks
+        tilts, log_outside = find_tilts(self.line, n, statistic, cut)
+        if tilts.log_total == -np.inf:
+            return None
+        if tilts.log_total > LOG_USELESS_CEILING:
+            return self.sampler(n, statistic, _PLAIN_TOLERANCE)
+        return tilted_cells_sampler(tilts, log_outside, self.ties, n, statistic)
 
     def exact_law(self, n: int, statistic: Statistic) -> ExactLaw:
         line, statistic = self.line, built_in(statistic)

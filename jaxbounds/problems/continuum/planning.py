@@ -15,7 +15,6 @@ from .tilts import LOG_SHARE_DROPPED, Tilts
 
 _MOST_CELLS, _MOST_UNEQUAL_CELLS, _MOST_TILTED_CELLS = 2**20, 2**14, 2**10
 _MOST_POINTS_IN_A_CELL = 2000
-_LOG_USELESS_CEILING = np.log(30.0)  # past this, plain draws with weight 1 do better
 
 
 def _searched(
@@ -45,7 +44,7 @@ def _require_searchable(cells: Cells, n: int) -> None:
         raise Unavailable(f"this would search over {most:,} points of the continuum in each dataset: lower n")
 
 
-def plain_sampler(line: Line, ties: str, n: int, statistic: LinearStatistic, tolerance: float) -> Sampler:
+def cells_sampler(line: Line, ties: str, n: int, statistic: LinearStatistic, tolerance: float) -> Sampler:
     reaches, log_neglected = _searched(line, n, statistic, np.log(tolerance))
     points, most = n * sum(reaches), _MOST_UNEQUAL_CELLS if line.p is None else _MOST_CELLS
     # Where the noise varies, so that the cells' insides are tabulated, there are never only a few.
@@ -78,12 +77,10 @@ def find_tilts(line: Line, n: int, statistic: LinearStatistic, cut: float) -> tu
         log_tolerance = max(min(tilts.log_total, log_outside) + 1.2 * LOG_SHARE_DROPPED, 4 * log_tolerance)
 
 
-def tilted_sampler(line: Line, ties: str, n: int, statistic: LinearStatistic, cut: float) -> Sampler | None:
-    tilts, log_outside = find_tilts(line, n, statistic, cut)
-    if tilts.log_total == -np.inf:
-        return None
-    if tilts.log_total > _LOG_USELESS_CEILING:
-        return plain_sampler(line, ties, n, statistic, 1e-12)
+def tilted_cells_sampler(
+    tilts: Tilts, log_outside: float, ties: str, n: int, statistic: LinearStatistic
+) -> Sampler:
+    """From what `find_tilts` found."""
     _require_searchable(tilts.cells, n)
     neglected = float(np.exp(np.logaddexp(log_outside, tilts.log_dropped) - tilts.log_ceiling))
     return refining_sampler(tilts.cells, ties, n, statistic, neglected, tilts)

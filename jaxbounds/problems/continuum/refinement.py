@@ -22,7 +22,7 @@ from ...statistics.linear import LinearStatistic
 from .cells import Cells
 from .searches import MinimiserSearch, Search, Stretch, SupSearch
 from .tilts import Ratio, Tilts
-from .values import PLACE_ROUNDING, Values, select
+from .values import Values, place_rounding, select
 from .variates import uniform
 
 _STEPS_AT_ONCE = 4
@@ -150,7 +150,7 @@ def refining_sampler(
     kernel = RefiningKernel(counts, padded(cells.open, rows, False), search, ratio, lanes)
     per_cell = n * float(np.diff(cells.nodes)[cells.open].max())
     placed = min(n + rows, (per_cell + 2) * (per_cell + 8))
-    depth = 0.0 if tilts is None else max(-tilts.log_ceiling, 0)
+    log_ceiling = None if tilts is None else tilts.log_ceiling
     return Sampler(
         kernel,
         scale,
@@ -158,6 +158,6 @@ def refining_sampler(
         plan.attempt_ns + rows * _CELL_NS + placed * _POINT_NS + (0 if ratio is None else ratio.attempt_ns),
         plan.acceptance,
         bias=bias + neglected,
-        relative_bias=PLACE_ROUNDING * (1 + depth / 10) + displacement,
-        log_ceiling=None if tilts is None else tilts.log_ceiling,
+        relative_bias=place_rounding(log_ceiling or 0.0) + displacement,
+        log_ceiling=log_ceiling,
     )

@@ -24,6 +24,11 @@ def walk_decay(p: float) -> float:
     return 2 * float(np.sqrt(p * (1 - p)))
 
 
+def walk_shortfall(p: float) -> float:
+    """1 − `walk_decay`, written so that it keeps its digits as p nears ½."""
+    return (2 * p - 1) ** 2 / (1 + walk_decay(p))
+
+
 def steps_to_settle(p: float, log_tolerance: float) -> int:
     """After this many steps, the walk returns to 0 with probability at most the tolerance."""
     # Written so that it keeps its digits as p nears ½.

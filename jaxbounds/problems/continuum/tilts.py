@@ -22,6 +22,7 @@ from ..finite_class.mixtures import negligible
 from .cells import Cells
 
 LOG_SHARE_DROPPED = np.log(1e-9)
+LOG_USELESS_CEILING = np.log(30.0)  # past this, plain draws with weight 1 do better
 
 
 class Ratio(eqx.Module):

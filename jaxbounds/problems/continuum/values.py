@@ -18,8 +18,12 @@ from ...core.types import Floats, Table
 from ...statistics.linear import LinearStatistic
 
 _TINY = np.finfo(np.float32).tiny
-# Of a probability, from places on the line that are float32; it grows with the depth of a tilt.
-PLACE_ROUNDING = 2e-5
+PLACE_ROUNDING = 2e-5  # of a probability, from places on the line that are float32
+
+
+def place_rounding(log_ceiling: float) -> float:
+    """The same under a tilt: the deeper the tail, the steeper it is."""
+    return PLACE_ROUNDING * (1 + max(-log_ceiling, 0) / 10)
 
 
 def select(condition: Array, new: Any, old: Any) -> Any:
