@@ -16,8 +16,8 @@ from .exact import Exact
 from .importance import Importance
 from .monte_carlo import MonteCarlo
 from .question import DEFAULT_REL_ERROR, Effort, Question
-from .sampled_tails import sampled_tails
-from .splitting import Splitting
+from .sampled_tails import pilot_tails
+from .splitting import CheckedSplitting
 
 Found = TypeVar("Found")
 
@@ -25,7 +25,7 @@ _CHEAP_EXACT_SECONDS = 3.0  # about what compiling and running a sampler takes
 _PLAIN_WORK_NS = 2e9  # what plain simulation may cost before a rare-event method is worth setting up
 _HITS_FOR_UNIT_ERROR = 9  # a sequential interval of ±ε needs about this many hits, over ε²
 _RARE_MEAN = 0.1  # a Chernoff bound on leaving the least value, below which tilts pay
-_RARE_EVENT_METHODS: tuple[Method, ...] = (Importance(), Splitting(otherwise=MonteCarlo()))
+_RARE_EVENT_METHODS: tuple[Method, ...] = (Importance(), CheckedSplitting())
 
 
 def _exact_or_sampled(
@@ -67,9 +67,8 @@ def _common(question: Question, cuts: Floats, effort: Effort) -> Bools:
     if question.log_ceiling(float(cuts[0])) < np.log(least):
         return np.zeros(len(cuts), bool)
     datasets = min(int(30 / least), effort.datasets or 2**62)
-    pilot = Effort(datasets, None, effort.alpha, effort.stream.child(2**21))
-    hits = sampled_tails("mc", MonteCarlo().sampler(question, effort), question, cuts, pilot).total
-    return hits >= least * datasets
+    sampler, stream = MonteCarlo().sampler(question, effort), effort.stream.child(2**21)
+    return pilot_tails("mc", sampler, question, cuts, datasets, stream).total >= least * datasets
 
 
 def _wide(effort: Effort, found: Quantity) -> bool:
@@ -91,8 +90,10 @@ class Automatic(Method):
             return found
 
         def falls_short(found: list[Evidence]) -> bool:
-            widths = (relative_half_width(each.log_limits(effort.alpha)) for each in found)
-            return effort.rel_error is not None and any(width > effort.rel_error for width in widths)
+            return effort.rel_error is not None and any(
+                relative_half_width(logs) > effort.rel_error and not effort.is_rough_enough(logs)
+                for logs in (each.log_limits(effort.alpha) for each in found)
+            )
 
         return _exact_or_sampled(
             question,

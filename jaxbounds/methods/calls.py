@@ -46,10 +46,8 @@ def tail(
     True
     """
     require_concrete("tail", problem, n, t, key)
-    question, effort = (
-        Question.of(problem, n, statistic, strict),
-        Effort.of(datasets, rel_error, confidence, key),
-    )
+    question = Question.of(problem, n, statistic, strict)
+    effort = Effort.of(datasets, rel_error, confidence, key)
     t = points("t", t)
     found = measure_tails(question, t.ravel(), as_method(method), effort)
     return TailEstimate.of(found, t.shape, effort.alpha, effort.rel_error)

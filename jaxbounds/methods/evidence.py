@@ -6,6 +6,7 @@ Fields hold one number for one event, or arrays for several events of one run.
 from __future__ import annotations
 
 import dataclasses
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
@@ -82,7 +83,11 @@ class Sampled(Evidence):
 
     @property
     def effective_sample_size(self) -> Any:
-        return self.total if self.squares is None else self.total**2 / np.maximum(self.squares, 1e-300)
+        if self.squares is None:
+            return self.total
+        # Weights under 1e-19 have no square in float32. All that is known then is that one dataset counts.
+        ratio = self.total**2 / np.maximum(self.squares, 1e-300)
+        return np.where(self.squares > 0, ratio, self.total > 0)[()]
 
     def log_limits(self, alpha: float) -> Limits:
         mean = np.asarray(self.total) / self.datasets
@@ -121,6 +126,11 @@ class KnownQuantity(Quantity):
         return Limits(self.value, self.lower, self.upper)
 
 
+def relative_error(limits: Limits) -> float:
+    """A quantity's half-width over its estimate: 0 if it is exact, and inf if either limit is."""
+    width, size = float(limits.upper) - float(limits.lower), 2 * abs(float(limits.value))
+    return width and (width / size if size and math.isfinite(width) else math.inf)
+
+
 def is_narrow(limits: Limits, rel_error: float) -> bool:
-    """Whether a quantity's half-width is within that share of its estimate."""
-    return bool(limits.upper - limits.lower <= 2 * rel_error * abs(limits.value))
+    return relative_error(limits) <= rel_error

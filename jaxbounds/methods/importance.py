@@ -8,16 +8,17 @@ from ..core.errors import Unavailable
 from ..core.samplers import Sampler
 from ..core.types import Floats
 from .base import Method
-from .ceilings import falling_point
 from .evidence import Evidence, Known, KnownQuantity, Quantity
 from .monte_carlo import MonteCarlo
 from .question import Effort, Question
+from .ranges import falling_point
 from .sampled_mean import sampled_mean
 from .sampled_radius import sampled_radius
-from .sampled_tails import sampled_tails
+from .sampled_tails import pilot_tails, sampled_tails
 
 # Cuts share a run while their Chernoff bounds are within this many nats of the first one's.
 _SHARED_NATS = 1.0
+_PILOT_DATASETS = 2**14
 
 
 class Importance(Method):
@@ -36,8 +37,8 @@ class Importance(Method):
             group = cuts[first : first + count]
             # The bounds can hide a cut that is far rarer than its neighbour. A pilot finds those.
             if count > 1:
-                pilot = Effort(2**14, None, effort.alpha, effort.stream.child(2**20 + first))
-                totals = sampled_tails(self.name, sampler, question, group, pilot).total
+                stream = effort.stream.child(2**20 + first)
+                totals = pilot_tails(self.name, sampler, question, group, _PILOT_DATASETS, stream).total
                 group = group[: max(int((totals > totals[0] / 8).sum()), 1)]
             run = sampled_tails(
                 self.name, sampler, question, group, effort.child(3 + first) if first else effort
@@ -46,13 +47,15 @@ class Importance(Method):
         return found
 
     def radius(self, question: Question, delta: float, effort: Effort) -> Quantity:
-        log_delta, limits = np.log(delta), [question.span[1]]
+        log_delta = np.log(delta)
+        limits = [question.span[1]]  # each t at which a ceiling was seen to be at most δ
 
         def sampler_from(t: float) -> Sampler | None:
             return _tilted(question, t) if t > -np.inf else MonteCarlo().sampler(question, effort)
 
         def noted(t: float, log_ceiling: float) -> float:
-            limits.extend([t] * bool(log_ceiling <= log_delta))
+            if log_ceiling <= log_delta:
+                limits.append(t)
             return log_ceiling
 
         def cheap(t: float) -> float:

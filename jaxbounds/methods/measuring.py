@@ -13,7 +13,7 @@ from .importance import Importance
 from .monte_carlo import MonteCarlo
 from .question import Effort, Question
 from .splitting import Splitting
-from .widening import widened_quantity, widened_tails
+from .widening import straddled, widened
 
 METHODS = {method.name: method for method in (Automatic(), MonteCarlo(), Importance(), Splitting(), Exact())}
 
@@ -26,9 +26,12 @@ def _label(method: Method) -> str:
     return "exact" if method.name == "auto" else method.name
 
 
-@widened_tails
 def measure_tails(question: Question, t: Floats, method: Method, effort: Effort) -> list[Evidence]:
     """Evidence on P(statistic > t), or on ≥, for each entry of a flat array."""
+    return straddled(lambda t: _tails(question, t, method, effort), t, question.uncertainty)
+
+
+def _tails(question: Question, t: Floats, method: Method, effort: Effort) -> list[Evidence]:
     cuts, which = np.unique(question.cuts(t), return_inverse=True)
     low, high = question.span
     certain, impossible = (Known.settled(_label(method), certain) for certain in (True, False))
@@ -59,16 +62,16 @@ def measure_tails(question: Question, t: Floats, method: Method, effort: Effort)
 
 def _constant(question: Question, method: Method) -> Quantity | None:
     low, high = question.span
-    return (
-        KnownQuantity(_label(method), 0, "exact", low, low, low) if high - low <= question.rounding else None
-    )
+    if high - low > question.rounding:
+        return None
+    return KnownQuantity(_label(method), 0, "exact", low, low, low)
 
 
-@widened_quantity
 def measure_radius(question: Question, delta: float, method: Method, effort: Effort) -> Quantity:
-    return _constant(question, method) or method.radius(question, delta, effort)
+    found = _constant(question, method) or method.radius(question, delta, effort)
+    return widened(found, question.uncertainty)
 
 
-@widened_quantity
 def measure_mean(question: Question, method: Method, effort: Effort) -> Quantity:
-    return _constant(question, method) or method.mean(question, effort)
+    found = _constant(question, method) or method.mean(question, effort)
+    return widened(found, question.uncertainty)

@@ -14,6 +14,7 @@ from ..core.types import Floats, Key
 from ..problems.base import Problem
 from ..statistics.base import Statistic
 from ..statistics.linear import LinearStatistic, as_statistic
+from .evidence import Limits, relative_half_width
 
 DEFAULT_REL_ERROR = 0.05
 # Without `datasets`, a run may use what the cost model prices at this much time of one CPU core.
@@ -35,7 +36,8 @@ class Question:
             raise InputError(f"strict must be True or False, got {strict!r:.60}")
         if not isinstance(problem, Problem):
             raise InputError(
-                f"problem must be a problem such as NoisyThreshold or LossTable, got {problem!r:.60}"
+                f"problem must be a problem such as NoisyThreshold, got a {type(problem).__name__}. "
+                "Wrap a table in LossTable(...), or a file's path in LossTable.read(...)"
             )
         return Question(problem, sample_count(n), as_statistic(statistic), bool(strict))
 
@@ -47,6 +49,10 @@ class Question:
     @cached_property
     def span(self) -> tuple[float, float]:
         return self.problem.span(self.n, self.statistic)
+
+    @property
+    def uncertainty(self) -> float:
+        return self.problem.uncertainty(self.n, self.statistic)
 
     def log_ceiling(self, cut: float) -> float:
         return self.problem.log_ceiling(self.n, self.statistic, cut)
@@ -66,6 +72,7 @@ class Effort:
     rel_error: float | None
     alpha: float  # 1 − confidence, at which `rel_error` is judged
     stream: Stream
+    log_settled: float = -np.inf  # under this ln P, a caller who set no cap needs only a rough value
 
     @staticmethod
     def of(datasets: Any, rel_error: Any, confidence: Any, key: Key) -> "Effort":
@@ -81,6 +88,10 @@ class Effort:
     def child(self, index: int) -> "Effort":
         """The same effort on an independent stream. Indices below 3 are taken."""
         return dataclasses.replace(self, stream=self.stream.child(index))
+
+    def is_rough_enough(self, logs: Limits) -> Any:
+        """Whether a probability is under `log_settled`, and known to within a half."""
+        return (logs.upper <= self.log_settled) & (relative_half_width(logs) <= 0.5) & (self.datasets is None)
 
     def cap(self, dataset_ns: float) -> int:
         return self.datasets or max(int(float(f"{DEFAULT_WORK_NS / dataset_ns:.0e}")), _LEAST_CAP)

@@ -1,7 +1,7 @@
 """What `tail`, `radius` and `expectation` return."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -27,8 +27,13 @@ def _summary(points: Sequence[Evidence] | Sequence[Quantity]) -> dict[str, Any]:
 
 
 def _text(found: "TailEstimate | ValueEstimate", lines: list[str]) -> str:
-    notes = [found.method, *[f"{found.datasets:,} datasets"] * bool(found.datasets)]
-    notes += ["asymptotic"] * (found.guarantee == "asymptotic") + ["stopped short"] * (not found.converged)
+    notes = [found.method]
+    if found.datasets:
+        notes.append(f"{found.datasets:,} datasets")
+    if found.guarantee == "asymptotic":
+        notes.append("asymptotic")
+    if not found.converged:
+        notes.append("stopped short")
     return ("\n" if len(lines) > 1 else " ").join([*lines, f"({', '.join(notes)})"])
 
 
@@ -38,7 +43,7 @@ def _line(found: "TailEstimate | ValueEstimate", value: str, lower: str, upper: 
     return f"{value}, {100 * found.confidence:.10g}% interval [{lower}, {upper}]"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class TailEstimate:
     """P(statistic > t). Each t has its own interval, at the stated confidence.
 
@@ -59,7 +64,7 @@ class TailEstimate:
     confidence: float
     converged: bool  # False if any t stopped short of `rel_error`
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         """A line for each t, and how it was found.
 
         >>> import jaxbounds as jb
@@ -83,20 +88,21 @@ class TailEstimate:
         value, lower, upper = (np.array(logs, np.float64) for logs in zip(*limits, strict=True))
         # A possible event never gets an upper limit of 0.
         plain_upper = np.where(upper > -np.inf, np.maximum(np.exp(upper), 5e-324), 0)
-        numbers = [np.exp(value), np.exp(lower), plain_upper, *np.divide([value, lower, upper], np.log(10))]
-        numbers.append([point.effective_sample_size for point in points])
         return TailEstimate(
-            **{
-                field.name: _shaped(each, shape)
-                for field, each in zip(fields(TailEstimate), numbers, strict=False)
-            },
+            probability=_shaped(np.exp(value), shape),
+            lower=_shaped(np.exp(lower), shape),
+            upper=_shaped(plain_upper, shape),
+            log10_probability=_shaped(value / np.log(10), shape),
+            log10_lower=_shaped(lower / np.log(10), shape),
+            log10_upper=_shaped(upper / np.log(10), shape),
+            effective_sample_size=_shaped((point.effective_sample_size for point in points), shape),
             confidence=1 - alpha,
             converged=rel_error is None or all(relative_half_width(each) <= rel_error for each in limits),
             **_summary(points),
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class ValueEstimate:
     """A radius or an expectation, inside its interval. A radius is shaped like `delta`."""
 
@@ -109,7 +115,7 @@ class ValueEstimate:
     confidence: float
     converged: bool
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         rows = np.reshape([self.value, self.lower, self.upper], (3, -1)).T
         return _text(self, [_line(self, *(f"{each:.4g}" for each in row)) for row in rows])
 

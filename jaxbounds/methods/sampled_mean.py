@@ -1,6 +1,5 @@
 """The expectation of a statistic from one run of a sampler, plain or tilted."""
 
-import dataclasses
 from dataclasses import dataclass
 
 import jax.numpy as jnp
@@ -14,18 +13,17 @@ from ..core.loop import Totals, run
 from ..core.samplers import Draws, Sampler
 from ..core.tallies import Moments
 from ..core.types import Table
-from ..statistics.linear import STATISTICS
-from .ceilings import falling_point
-from .evidence import Limits, Quantity, is_narrow
+from .evidence import Limits, Quantity, relative_error
 from .question import Effort, Question
-from .sampled_tails import hopeless
+from .ranges import FLOAT32_SUMS, narrowed_span, pilot_moments, spread
+from .stopping import stopping_rule
 
-_FLOAT32_SUMS = 2.0**-20  # the relative rounding in a block's sums
-_PILOT_DATASETS = 1000
 _LEAST_WIDTH, _MOST_WIDTH = 1e-18, 1e30  # the device's values are float32
 _RANGE_DATASETS = 12  # the range adds about this many widths, over the datasets, to a half-width
 _NARROWING_NS = 2e9  # what the range may cost a run before a narrower one is worth finding
 _LOG_CLIPPED = np.log(1e-24)
+# A short run that has met no rare, large value looks precise. An unbounded mean gets at least this work.
+_UNBOUNDED_NS = 2e8
 
 
 class _Terms(Moments):
@@ -60,40 +58,24 @@ class Mean(Quantity):
         if self.guarantee == "asymptotic":
             # Values that never varied say nothing of how far a rare one might be.
             variance, freedom = square - mean**2, self.datasets - 1
-            varied = freedom and variance > _FLOAT32_SUMS * square
+            varied = freedom and variance > FLOAT32_SUMS * square
             half_width = (
                 -special.stdtrit(freedom, alpha / 2) * np.sqrt(variance / freedom) if varied else np.inf
             )
         else:
             half_width = sequential_half_width(self.total, self.squares, self.datasets, alpha)
-        half_width = self.width * (half_width + _FLOAT32_SUMS * np.sqrt(square)) + self.bias
+        half_width = self.width * (half_width + FLOAT32_SUMS * np.sqrt(square)) + self.bias
         value = self.centre + self.width * mean
         return Limits(*np.clip([value, value - half_width, value + half_width], self.low, self.high).tolist())
 
 
-def _pilot(sampler: Sampler, tally: Moments, effort: Effort) -> list[float]:
-    return list(run(sampler, tally, effort.stream.child(2), _PILOT_DATASETS).sums / _PILOT_DATASETS)
-
-
-def spread(sampler: Sampler, question: Question, effort: Effort) -> tuple[float, float]:
-    """The statistic's span or, where that is infinite, a range that a pilot run suggests is ample."""
-    low, high = question.span
-    if np.isfinite(high - low):
-        return low, high
-    mean, square = _pilot(sampler, Moments(np.float32(0), np.float32(1)), effort)
-    if not np.isfinite(square):
-        raise Unavailable(f"{question.statistic.name} is too large for float32: rescale the losses")
-    reach = 64 * np.sqrt(max(square - mean**2, _FLOAT32_SUMS * square)) or 1.0
-    return max(low, mean - reach), min(high, mean + reach)
-
-
-def _narrowed(question: Question, log_level: float) -> tuple[float, float]:
-    """Limits that the statistic passes, each, with at most this log probability."""
-    low, high = question.span
-    if low < 0 and question.log_ceiling(high) < 0:  # a built-in statistic is never under −sup_abs
-        sup = dataclasses.replace(question, statistic=STATISTICS["sup_abs"])
-        low = max(low, -falling_point(sup.log_ceiling, sup.span, log_level, 0.3)[1])
-    return low, max(low, falling_point(question.log_ceiling, question.span, log_level, 0.3)[1])
+def _range_is_costly(sampler: Sampler, question: Question, centre: float, effort: Effort) -> bool:
+    """Whether a bounded statistic's span so dwarfs its mean that it would set the length of the run."""
+    if effort.rel_error is None:
+        return False
+    width = question.span[1] - question.span[0]
+    size = abs(pilot_moments(sampler, _Terms.of(centre, width), effort)[0]) + abs(centre) / width
+    return bool(_RANGE_DATASETS * sampler.dataset_ns > _NARROWING_NS * effort.rel_error * size)
 
 
 def sampled_mean(method: str, sampler: Sampler, question: Question, effort: Effort) -> Mean:
@@ -103,18 +85,17 @@ def sampled_mean(method: str, sampler: Sampler, question: Question, effort: Effo
         raise Unavailable(f"{question.statistic.name} spans {last - first:g}, which float32 cannot average")
     bounded, tilted = np.isfinite(high - low), sampler.log_ceiling is not None
     centre = low if tilted else float(np.clip(0, low, high) if bounded else (first + last) / 2)
-    cap, rel_error, log_ceiling = effort.cap(sampler.dataset_ns), effort.rel_error, sampler.log_ceiling or 0.0
-    ceiling, clipped = float(np.exp(log_ceiling)), 0.0
-    if bounded and rel_error:
-        size = abs(_pilot(sampler, _Terms.of(centre, high - low), effort)[0]) + abs(centre) / (high - low)
-        if _RANGE_DATASETS * sampler.dataset_ns > _NARROWING_NS * rel_error * size:
-            first, last = _narrowed(question, _LOG_CLIPPED + log_ceiling)
-            first, last = min(first, centre), max(last, centre + _LEAST_WIDTH)
-            clipped = 2 * (high - low) * np.exp(_LOG_CLIPPED)
-    width = (last - first) + _FLOAT32_SUMS * (last - first + abs(centre))
+    log_ceiling, clipped = sampler.log_ceiling or 0.0, 0.0
+    if bounded and _range_is_costly(sampler, question, centre, effort):
+        first, last = narrowed_span(question, _LOG_CLIPPED + log_ceiling)
+        first, last = min(first, centre), max(last, centre + _LEAST_WIDTH)
+        clipped = 2 * (high - low) * np.exp(_LOG_CLIPPED)
+    width = (last - first) + FLOAT32_SUMS * (last - first + abs(centre))
     terms = _Terms.of(centre, width, (first, last) if bounded else (-np.inf, np.inf))
-    guarantee = "finite-sample" if bounded else "asymptotic"
-    bias = ceiling * (width * sampler.bias + sampler.blur + _FLOAT32_SUMS * abs(centre) + clipped)
+    guarantee, ceiling = "finite-sample" if bounded else "asymptotic", float(np.exp(log_ceiling))
+    bias = ceiling * (width * sampler.bias + sampler.blur + FLOAT32_SUMS * abs(centre) + clipped)
+    cap = effort.cap(sampler.dataset_ns)
+    least_datasets = 0 if bounded else min(_UNBOUNDED_NS / sampler.dataset_ns, cap)
 
     def evidence(totals: Totals) -> Mean:
         total, squares = totals.sums.tolist()
@@ -123,12 +104,8 @@ def sampled_mean(method: str, sampler: Sampler, question: Question, effort: Effo
             method, totals.datasets, guarantee, total, squares, centre, ceiling * width, low, high, error
         )
 
-    def enough(totals: Totals) -> bool:
-        assert rel_error is not None
-        limits = evidence(totals).limits(effort.alpha)
-        reached = (limits.upper - limits.lower) / max(2 * abs(limits.value), 1e-200 * ceiling * width, 5e-324)
-        return is_narrow(limits, rel_error) or bool(
-            hopeless(reached, rel_error, totals.datasets, cap, effort)
-        )
+    def error(totals: Totals) -> float:
+        early = totals.datasets < least_datasets
+        return np.inf if early else relative_error(evidence(totals).limits(effort.alpha))
 
-    return evidence(run(sampler, terms, effort.stream, cap, enough if rel_error else None))
+    return evidence(run(sampler, terms, effort.stream, cap, stopping_rule(error, effort, cap)))

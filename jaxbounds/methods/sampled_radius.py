@@ -14,7 +14,7 @@ from ..core.samplers import Sampler
 from ..core.types import Floats
 from .evidence import KnownQuantity, Limits, Quantity, Sampled, is_narrow
 from .question import Effort, Question
-from .sampled_mean import spread
+from .ranges import spread
 from .sampled_tails import TailRun
 
 _FINE_POINTS, _FAR_POINTS = 214, 40
@@ -59,8 +59,15 @@ class _Window(NamedTuple):
 
 def _grid(sampler: Sampler, question: Question, window: _Window, effort: Effort) -> Floats:
     margin = max(question.rounding, sampler.blur)
-    first, focus, last = np.clip(window[1:], *spread(sampler, question, effort))
-    far = focus + (last - focus) * np.geomspace(1e-9, 1, _FAR_POINTS)
+    _, first, focus, last = window
+    if np.isinf(focus - first):
+        least, most = spread(sampler, question, effort)
+        first = first if np.isfinite(first) else min(least, focus)
+        focus = focus if np.isfinite(focus) else max(most, first + abs(first))
+    if np.isfinite(last):
+        far = focus + (last - focus) * np.geomspace(1e-9, 1, _FAR_POINTS)
+    else:
+        far = focus + max(focus - first, abs(focus)) * np.geomspace(1e-2, 1e6, _FAR_POINTS)
     far = sampler.scale.next_above(far[far > focus])
     fine = sampler.scale.grid(first - margin, focus + margin, _FINE_POINTS)
     points = np.concatenate([[first], fine, far[far <= last + margin]])
@@ -126,7 +133,7 @@ def sampled_radius(
         start = max(start, low)
         unseen = pilot.points[(pilot.tails.total == 0) & (pilot.points > start)].min(initial=np.inf)
         focus = min(3 * unseen - 2 * start, high)
-        if not 0 < focus - start < (window.focus - window.start) / 8:
+        if np.isfinite(focus) and not 0 < focus - start < (window.focus - window.start) / 8:
             break
 
     if (sampler := sampler_from(start)) is None:  # so the start is the lower limit
@@ -135,13 +142,5 @@ def sampled_radius(
     enough = None if rel_error is None else lambda found: is_narrow(found.limits(effort.alpha), rel_error)
     # On a lattice the radius can sit at a jump that no run settles, so the default effort is modest.
     cap = effort.datasets or effort.cap(sampler.dataset_ns * 30)
-    return _measure(
-        method,
-        sampler,
-        question,
-        delta,
-        _Window(low, start, float(np.clip(focus, start, high)), high),
-        effort,
-        cap,
-        enough,
-    )
+    window = _Window(low, start, float(np.clip(focus, start, high)), high)
+    return _measure(method, sampler, question, delta, window, effort, cap, enough)

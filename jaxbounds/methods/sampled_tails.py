@@ -1,20 +1,22 @@
 """Tail probabilities from one run of a sampler, plain or tilted."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ..core.loop import Totals, run
 from ..core.samplers import Sampler
 from ..core.shapes import padded
+from ..core.streams import Stream
 from ..core.tallies import Exceedances
 from ..core.types import Floats, Ints
 from .evidence import Sampled, relative_half_width
 from .question import Effort, Question
+from .stopping import stopping_rule
 
-# Without `datasets`, a run gives up from this share of its cap on, once the cap is plainly too small.
-_PATIENCE = 1 / 30
 _PILOT_HITS = 30
+_ROUGH_SHARE = 0.01  # of the cap, which a run spends before a rough value may end it
 
 
 @dataclass(frozen=True)
@@ -51,16 +53,28 @@ class TailRun:
 def sampled_tails(method: str, sampler: Sampler, question: Question, cuts: Floats, effort: Effort) -> Sampled:
     tails = TailRun.of(method, sampler, question.blurred(cuts, sampler.blur_at(cuts)))
     cap, rel_error = effort.cap(sampler.dataset_ns), effort.rel_error
-    if rel_error is None:
-        return tails.evidence(run(sampler, tails.tally, effort.stream, cap), sequential=False)
+    bet = None if rel_error is None else np.minimum(rel_error * _mean_over_variance(tails, effort, cap), 0.5)
 
-    bet = np.minimum(rel_error * _mean_over_variance(tails, effort, cap), 0.5)
+    def evidence(totals: Totals) -> Sampled:
+        return tails.evidence(totals, sequential=rel_error is not None, bet=bet)
 
-    def enough(totals: Totals) -> bool:
-        widths = relative_half_width(tails.evidence(totals, True, bet).log_limits(effort.alpha))
-        return bool(np.all((widths <= rel_error) | hopeless(widths, rel_error, totals.datasets, cap, effort)))
+    def errors(totals: Totals) -> Floats:
+        return relative_half_width(evidence(totals).log_limits(effort.alpha))
 
-    return tails.evidence(run(sampler, tails.tally, effort.stream, cap, enough), True, bet)
+    def excused(totals: Totals) -> Any:
+        tried = totals.datasets >= _ROUGH_SHARE * cap
+        return tried and effort.is_rough_enough(evidence(totals).log_limits(effort.alpha))
+
+    enough = stopping_rule(errors, effort, cap, excused)
+    return evidence(run(sampler, tails.tally, effort.stream, cap, enough))
+
+
+def pilot_tails(
+    method: str, sampler: Sampler, question: Question, cuts: Floats, datasets: int, stream: Stream
+) -> Sampled:
+    """A run of fixed length, to steer another. It needs a stream of its own."""
+    tails = TailRun.of(method, sampler, question.blurred(cuts, sampler.blur_at(cuts)))
+    return tails.evidence(run(sampler, tails.tally, stream, datasets), sequential=False)
 
 
 def _mean_over_variance(tails: TailRun, effort: Effort, cap: int) -> Floats:
@@ -71,14 +85,7 @@ def _mean_over_variance(tails: TailRun, effort: Effort, cap: int) -> Floats:
     def enough(totals: Totals) -> bool:
         return bool(tails.evidence(totals, True).effective_sample_size.min() >= _PILOT_HITS)
 
-    pilot = tails.evidence(
-        run(tails.sampler, tails.tally, effort.stream.child(2), cap // 100 + 1, enough), True
-    )
+    totals = run(tails.sampler, tails.tally, effort.stream.child(2), cap // 100 + 1, enough)
+    pilot = tails.evidence(totals, sequential=True)
     assert pilot.squares is not None
     return np.maximum(pilot.total / np.maximum(pilot.squares, 1e-30), 1)
-
-
-def hopeless(widths: Floats, rel_error: float, datasets: int, cap: int, effort: Effort) -> Floats:
-    """Whether a run with the default cap may give up on these relative half-widths."""
-    patient = effort.datasets is not None or datasets < _PATIENCE * cap
-    return (widths > 2 * rel_error * np.sqrt(cap / datasets)) & (not patient)

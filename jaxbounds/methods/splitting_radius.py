@@ -9,7 +9,7 @@ from ..core.errors import Unavailable
 from ..core.streams import Stream
 from .evidence import Limits, Quantity, relative_half_width
 from .question import DEFAULT_REL_ERROR
-from .sampled_mean import spread
+from .ranges import spread
 from .splitting_ladder import Stalled
 from .splitting_runs import METHOD, Climb, Replicated
 
@@ -43,7 +43,8 @@ def _cut(climb: Climb, t: float) -> float:
     return float(climb.question.cuts(np.array(t)))
 
 
-def _rough_radius(climb: Climb, log_delta: float, error: float) -> float:
+def rough_radius(climb: Climb, delta: float) -> float:
+    error, log_delta = climb.effort.rel_error or DEFAULT_REL_ERROR, float(np.log(delta))
     question, scale = climb.question, climb.plain.scale
     low, high = spread(climb.plain, question, climb.effort)
     if scale.next_above(np.array(low)) > low:  # on a lattice, the least value may be the radius
@@ -76,33 +77,31 @@ def _confirm(climb: Climb, t: float, side: int, log_delta: float, stream: Stream
         return not limits.lower <= log_delta < limits.upper or relative_half_width(limits) <= _TOO_CLOSE
 
     with contextlib.suppress(Unavailable):
-        found = climb.tail(_cut(climb, t), stream, settled)
+        # The floor is for a t past all values, which the pilot would climb towards until its work ran out.
+        found = climb.tail(_cut(climb, t), stream, settled, log_floor=3 * log_delta - 30)
         limits = found.log_limits(alpha)
         if limits.lower > log_delta if side < 0 else limits.upper <= log_delta:
             return found
     return None
 
 
-def radius_by_splitting(climb: Climb, delta: float) -> Confirmed:
+def confirmed_radius(climb: Climb, delta: float, value: float) -> Confirmed:
     error, log_delta = climb.effort.rel_error or DEFAULT_REL_ERROR, float(np.log(delta))
     (least, most), scale = climb.question.span, climb.plain.scale
-    value = _rough_radius(climb, log_delta, error)
     points, tails = {-1: least, 1: most}, {}
     for side in points:
         for number, reach in enumerate(_REACHES):
             t = value + side * reach * error * abs(value)
             if not least <= t < most:
                 break
-            tails[side] = _confirm(
-                climb, t, side, log_delta, climb.effort.stream.child(2000 + side * (number + 1))
-            )
+            stream = climb.effort.stream.child(2000 + side * (number + 1))
+            tails[side] = _confirm(climb, t, side, log_delta, stream)
             if tails[side]:
-                nearest = (
-                    scale.next_above(np.array(t))
-                    if side < 0
-                    else scale.grid(value, t, 2**20).max(initial=value)
-                )
-                points[side] = float(nearest)
+                # The radius is an attainable value, so the limit moves inwards to the nearest.
+                if side < 0:
+                    points[side] = float(scale.next_above(np.array(t)))
+                else:
+                    points[side] = float(scale.grid(value, t, 2**20).max(initial=value))
                 break
     below, above = tails.get(-1), tails.get(1)
     if not (below or above) and least < value < most:

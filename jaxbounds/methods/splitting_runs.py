@@ -117,8 +117,15 @@ class Climb:
             return ladder
         return self._ladder(cut, *_SETTINGS[1], stream.child(2), log_floor)
 
-    def tail(self, cut: float, stream: Stream, enough: Callable[[Replicated], bool] | None) -> Replicated:
-        ladder = self.ladder(cut, stream)
+    def tail(
+        self,
+        cut: float,
+        stream: Stream,
+        enough: Callable[[Replicated], bool] | None,
+        log_floor: float = -np.inf,
+    ) -> Replicated:
+        """The pilot gives up on an event that is rarer than exp(`log_floor`)."""
+        ladder = self.ladder(cut, stream, log_floor)
         most_runs = self._afford(ladder.datasets)
 
         def evidence(totals: Totals) -> Replicated:

@@ -5,7 +5,6 @@ P(simulated > t + margin) ≤ P(true > t) ≤ P(simulated > t − margin), and q
 The margin itself rests on a normal approximation, so the guarantee is asymptotic.
 """
 
-import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -14,7 +13,6 @@ import numpy as np
 
 from ..core.types import Floats
 from .evidence import Evidence, Limits, Quantity
-from .question import Question
 
 
 @dataclass(frozen=True)
@@ -44,27 +42,14 @@ class Widened(Quantity):
         return Limits(value, lower - self.margin, upper + self.margin)
 
 
-def widened_tails(measure: Callable[..., list[Evidence]]) -> Callable[..., list[Evidence]]:
-    @functools.wraps(measure)
-    def widened(question: Question, t: Floats, *arguments: Any, **options: Any) -> list[Evidence]:
-        margin = question.problem.uncertainty(question.n, question.statistic)
-        if not margin:
-            return measure(question, t, *arguments, **options)
-        found = measure(question, np.add.outer(t, [-margin, 0, margin]).ravel(), *arguments, **options)
-        triples = [found[start : start + 3] for start in range(0, len(found), 3)]
-        longest = [max(triple, key=lambda each: each.datasets) for triple in triples]
-        return [
-            Straddled(run.method, run.datasets, *each) for run, each in zip(longest, triples, strict=True)
-        ]
-
-    return widened
+def straddled(measure: Callable[[Floats], list[Evidence]], t: Floats, margin: float) -> list[Evidence]:
+    if not margin:
+        return measure(t)
+    found = measure(np.add.outer(t, [-margin, 0, margin]).ravel())
+    triples = [found[start : start + 3] for start in range(0, len(found), 3)]
+    longest = [max(triple, key=lambda each: each.datasets) for triple in triples]
+    return [Straddled(run.method, run.datasets, *each) for run, each in zip(longest, triples, strict=True)]
 
 
-def widened_quantity(measure: Callable[..., Quantity]) -> Callable[..., Quantity]:
-    @functools.wraps(measure)
-    def widened(question: Question, *arguments: Any, **options: Any) -> Quantity:
-        margin = question.problem.uncertainty(question.n, question.statistic)
-        found = measure(question, *arguments, **options)
-        return Widened(found.method, found.datasets, "asymptotic", found, margin) if margin else found
-
-    return widened
+def widened(found: Quantity, margin: float) -> Quantity:
+    return Widened(found.method, found.datasets, "asymptotic", found, margin) if margin else found
