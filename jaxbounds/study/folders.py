@@ -68,6 +68,8 @@ def _refusal(study: Study, store: Store, narrow: bool) -> str | None:
 
 def claim(study: Study, store: Store, folder: Path, narrow: bool, devices: list[str]) -> None:
     """Refuse a folder that holds other work. Else note there what reproduces this run."""
+    builds = store.note("builds") or {}
+    study.continue_from(builds)
     if reason := _refusal(study, store, narrow):
         raise InputError(f"{str(folder)!r} holds {reason}. Nothing was changed; give another --out folder")
     saved = store.keys("measurements") | store.keys("positions")
@@ -81,6 +83,7 @@ def claim(study: Study, store: Store, folder: Path, narrow: bool, devices: list[
         "study": study.content,
         "axes": _settled(study),
         "inputs": (store.note("inputs") if saved else {}) | study.inputs.hashes,
+        "builds": builds | study.builds,
         "runs": [*(store.note("runs") if saved else []), run],
         "set aside": sorted(saved.difference(cell.key for cell in study.cells())),
     }

@@ -4,9 +4,9 @@ import json
 from collections import Counter
 from collections.abc import Callable
 
-from .. import __version__
 from ..core.loop import Position
 from .codec import decode, encode
+from .releases import release
 from .store import Record
 
 
@@ -15,10 +15,12 @@ class Journal:
 
     def __init__(self, saved: Record, advanced: Callable[["Journal"], None]) -> None:
         self._key, self._advanced = saved.key, advanced
+        self._release = f"{release()}/"
         positions = decode(saved.positions) if saved.positions else {}
         # One tuple, replaced whole, so that a signal never finds its parts out of step.
         self._state = (
-            {name: Position(*each) for name, each in positions.items()},
+            # Other code may draw other datasets, so its unfinished runs start again.
+            {name: Position(*each) for name, each in positions.items() if name.startswith(self._release)},
             Counter(json.loads(saved.shares)),
         )
         self._run, self._datasets = "", 1
@@ -26,7 +28,7 @@ class Journal:
 
     def begin(self, fingerprint: str, datasets: int) -> Position | None:
         self.runs += 1
-        self._run, self._datasets = f"{__version__}/{self.runs}/{fingerprint}/{datasets}", datasets
+        self._run, self._datasets = f"{self._release}{self.runs}/{fingerprint}/{datasets}", datasets
         return self._state[0].get(self._run)
 
     def advance(self, position: Position, shares: dict[str, int]) -> None:

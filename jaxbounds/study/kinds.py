@@ -1,18 +1,14 @@
 """Problems from a study's keys. A kind's keys are the arguments of whatever builds it."""
 
-import hashlib
 import inspect
-import numbers
 from collections.abc import Callable, Collection
 from typing import Any
-
-import jax
-import numpy as np
 
 from ..core.arguments import one_of
 from ..core.errors import InputError
 from ..problems.base import Problem
 from .inputs import Inputs, is_reference
+from .releases import Build
 
 KINDS = {
     "threshold": "NoisyThreshold",
@@ -61,18 +57,18 @@ class Kind:
     def default(self, key: str) -> Any:
         return self._parameters[key].default if key in self._parameters else inspect.Parameter.empty
 
-    def build(self, values: dict[str, Any]) -> tuple[Problem, str]:
-        """The problem, and a digest of what users' code put into it."""
+    def build(self, values: dict[str, Any]) -> tuple[Problem, Build | None]:
+        """The problem and, if users' code had a part in it, what that code made."""
         arguments = {key: self._argument(key, value) for key, value in values.items()}
         if not (self._users or any(map(is_reference, values.values()))):
-            problem, digest = self._called(arguments, values), ""
+            problem, build = self._called(arguments, values), None
         else:
             with self._inputs.running_code():
                 problem = self._called(arguments, values)
-            digest = _digest(problem)
+            build = Build.of(problem)
         if self._reads:
             self._inputs.file(values["path"])  # it may have changed while it was read
-        return problem, digest
+        return problem, build
 
     def _argument(self, key: str, value: Any) -> Any:
         if key == "path" and self._reads:
@@ -91,11 +87,3 @@ class Kind:
         if not isinstance(problem, Problem):
             raise InputError(f"kind {self.name!r} must give a problem, got {problem!r:.60}")
         return problem
-
-
-def _digest(problem: Problem) -> str:
-    digest = hashlib.sha256(problem.ties.encode())
-    for leaf in jax.tree.leaves(problem):
-        if isinstance(leaf, np.ndarray | jax.Array | numbers.Real):
-            digest.update(np.asarray(leaf).tobytes())
-    return digest.hexdigest()[:32]

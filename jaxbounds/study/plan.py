@@ -19,9 +19,11 @@ from ..verdicts.selection import AnyBound, any_bound
 from . import keys
 from .inputs import Inputs
 from .kinds import Kind
+from .releases import Build
 
 MAX_CELLS = 200_000
 POINTS = ("t", "delta")
+_FORMS = {"t": ("tail", "radius"), "delta": ("tail", "radius", "data")}  # of the bounds checked there
 _DESCRIBED = 4
 _ABOVE = "at the top of the file, above the first [table]"
 
@@ -57,7 +59,7 @@ class Study:
         for name in keys.listed("inputs", self.content["inputs"]) if self.content.get("inputs") else []:
             self.inputs.file(keys.text("inputs", name))
         self._built: tuple[str, Problem] | None = None
-        self._digests: dict[str, str] = {}
+        self.builds: dict[str, Build] = {}  # by a hash of the problem's keys
         self.descriptions: list[str] = []  # of the first few problems
         for values in self._combinations(self._problem_keys):
             problem, points = self.problem(values), {key: self.axes.get(key, [None])[0] for key in POINTS}
@@ -121,13 +123,7 @@ class Study:
         return {name: any_bound(self.inputs.resolved(name)) for name in names}
 
     def _bounds_at(self, point: Mapping[str, Any]) -> dict[str, AnyBound]:
-        forms = (
-            ("tail", "radius", "data")
-            if "delta" in point
-            else ("tail", "radius")
-            if "t" in point
-            else ("mean",)
-        )
+        forms = next((_FORMS[key] for key in POINTS if key in point), ("mean",))
         return {name: bound for name, bound in (self.bounds or {}).items() if bound.form in forms}
 
     def plan(self, cells: list[Cell]) -> Plan:
@@ -152,11 +148,16 @@ class Study:
         label = _hashed(values)
         if self._built is None or self._built[0] != label:
             arguments = {key: value for key, value in values.items() if key != "kind"}
-            problem, digest = self._kinds[values["kind"]].build(arguments)
-            if self._digests.setdefault(label, digest) != digest:
+            problem, build = self._kinds[values["kind"]].build(arguments)
+            if build and self.builds.setdefault(label, build).digest != build.digest:
                 raise InputError("the problem differs each time it is built: seed whatever is random in it")
             self._built = label, problem
         return self._built[1]
+
+    def continue_from(self, saved: Mapping[str, Any]) -> None:
+        """Take up the cell keys of a folder whose `builds` were these."""
+        for label in self.builds.keys() & saved.keys():
+            self.builds[label] = self.builds[label].continuing(Build(*saved[label]))
 
     def cells(self) -> Iterator[Cell]:
         others = [key for key in self.axes if key not in (*self._problem_keys, *POINTS)]
@@ -164,7 +165,7 @@ class Study:
             # Writing out a default changes nothing, so a sweep can be widened by a key that it left out.
             default = self._kinds[problem["kind"]].default
             own = _hashed({key: x for key, x in problem.items() if not _same(x, default(key))})
-            digest = self._digests[_hashed(problem)]
+            digest = build.first_digest if (build := self.builds.get(_hashed(problem))) else ""
             for settings in self._combinations(others):
                 stream = int(_hashed([own, settings["seed"], settings["n"], settings["statistic"]])[:16], 16)
                 for point in self._points:
@@ -173,11 +174,12 @@ class Study:
 
     @property
     def problem_count(self) -> int:
-        return len(self._digests)
+        return math.prod(len(self.axes[key]) for key in self._problem_keys)
 
     def digest(self) -> str:
         """Equal for two copies of a study exactly when they would do the same work."""
-        return _hashed([self.content, list(self._digests.values()), sorted(self.inputs.hashes.values())])
+        built = [build.digest for build in self.builds.values()]
+        return _hashed([self.content, built, sorted(self.inputs.hashes.values())])
 
 
 def _same(value: Any, default: Any) -> bool:

@@ -17,6 +17,7 @@ from .exports import readable, to_csv, to_latex
 from .files import replacing
 from .heat_maps import heat_maps
 from .results import FAILED, read_results
+from .summaries import error_budget
 
 MOST_ROWS = 10_000  # in a table of the page
 _SECTIONS = {
@@ -68,6 +69,7 @@ def write_report(folder: str | os.PathLike[str] = "results") -> Path:
     page = environment.get_template("report.html").render(
         study=metadata,
         source=json.dumps(metadata["study"], ensure_ascii=False),
+        error_budget=error_budget(metadata),
         table=text,
         violations=text[table["verdict"].isin(FAILURES).to_numpy()],
         failures=text[(table["verdict"] == FAILED).to_numpy()],

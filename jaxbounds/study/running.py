@@ -16,6 +16,7 @@ from ..core.errors import InputError
 from ..core.hosts import Hosts, together
 from . import folders
 from .plan import Study
+from .releases import release
 from .results import StudyResults, write_results
 from .working import Worker
 
@@ -106,12 +107,15 @@ def run_study(
 
 
 def _met(study: Study, hosts: Hosts) -> list[str]:
-    """The devices of all hosts, once it is clear that they have the same study."""
+    """The devices of all hosts, once it is clear that they have the same code and study."""
     mine = [
         f"process {hosts.index}, {each.platform} {each.id}: {each.device_kind}"
         for each in jax.local_devices()
     ]
-    digests, devices = zip(*hosts.exchange("the study", (study.digest(), mine)), strict=True)
+    met = hosts.exchange("the study", (release(), study.digest(), mine))
+    codes, digests, devices = zip(*met, strict=True)
+    if len(set(codes)) > 1:
+        raise InputError("the processes run different versions of jaxbounds or JAX, or differ in x64")
     if len(set(digests)) > 1:
         raise InputError("the processes were given different studies, or different copies of its files")
     return [name for each in devices for name in each]

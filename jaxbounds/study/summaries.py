@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from ..verdicts.rules import LIKELY_HOLDS, LIKELY_VIOLATED
 from ..verdicts.text import printable
 from .plan import Study
 
@@ -22,6 +23,12 @@ def listing(study: Study) -> Iterator[str]:
         yield printable("  ".join(f"{key}={cell.values[key]!s:.60}" for key in shown))
 
 
+def error_budget(metadata: dict[str, Any]) -> str:
+    asymptotic = not {LIKELY_HOLDS, LIKELY_VIOLATED}.isdisjoint(metadata["verdicts"])
+    verdict = 'verdict, other than a "likely" one,' if asymptotic else "verdict"
+    return f"Chance that any {verdict} is wrong: at most {1 - metadata['confidence']:.3g}."
+
+
 def summary(metadata: dict[str, Any], computed: int, table: Path) -> str:
     cells, shares = metadata["cells"], metadata["shares"]
     total = sum(cells.values())
@@ -29,7 +36,7 @@ def summary(metadata: dict[str, Any], computed: int, table: Path) -> str:
     lines = [
         f"{metadata['name']}: {total:,} cells, {computed:,} computed now, {total - computed:,} saved before",
         *_problems(metadata["descriptions"], metadata["problems"]),
-        f"Rows: {verdicts}. Chance that any verdict is wrong: at most {1 - metadata['confidence']:.3g}.",
+        f"Rows: {verdicts}. {error_budget(metadata)}",
     ]
     lines += [f"{count:,} failed: {reason}" for reason, count in metadata["failures"].items()]
     if drawn := sum(shares.values()):

@@ -80,8 +80,9 @@ class Worker:
         if store:
             finished = store.keys("measurements")
             missing = bytes(cell.key not in finished for cell in self._study.cells())
-            saved = missing, [store.get(key) for key in store.keys("positions")]
-        missing, under_way = self._hosts.exchange("saved work", saved)[0]
+            saved = missing, [store.get(key) for key in store.keys("positions")], self._study.builds
+        missing, under_way, builds = self._hosts.exchange("saved work", saved)[0]
+        self._study.continue_from(builds)
         self._under_way = {record[0]: Record(*record) for record in under_way}
         self._before = self._study.size - sum(missing)
         groups = _groups(itertools.compress(self._study.cells(), missing))

@@ -15,6 +15,7 @@ from jaxbounds.core.devices import ChunkRunner
 from jaxbounds.methods.question import Effort
 from jaxbounds.study import working
 from jaxbounds.study.codec import decode, encode
+from jaxbounds.study.results import read_results
 from jaxbounds.study.store import Store
 from jaxbounds.verdicts.judging import judge
 from jaxbounds.verdicts.plan import Plan, measure
@@ -92,9 +93,7 @@ def test_a_cell_of_many_runs_resumes_after_every_interruption(method, study, mon
             resumed = jb.run_study(study, save_every=1e6)
             break
         except KeyboardInterrupt:
-            assert json.loads(pq.read_metadata("results/results.parquet").metadata[b"jaxbounds"])["cells"][
-                "missing"
-            ]
+            assert read_results("results")[1]["cells"]["missing"]
     assert stops > 2 and resumed.to_pandas().equals(whole.to_pandas())
     assert resumed.metadata["shares"] == whole.metadata["shares"]
 
