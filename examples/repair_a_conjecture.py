@@ -4,13 +4,15 @@ import math
 
 import jaxbounds as jb
 
+COINS = {"kind": "table", "hypotheses": 1, "outcomes": 2, "n": (100, 10_000)}
+
 
 @jb.bound(statistic="sup_upper")
 def normal_tail(facts, n, t):
     return facts.M * math.exp(-n * t**2 / (2 * facts.variance))
 
 
-found = jb.falsify(normal_tail, n=(100, 10_000), hypotheses=1)
+found = jb.falsify(normal_tail, **COINS)
 print(found)
 assert found.refuted
 
@@ -22,6 +24,6 @@ def with_range_term(facts, n, t):
 
 
 print(jb.verify(found.problem, found.n, t=found.t, statistic="sup_upper", bounds=with_range_term))
-again = jb.falsify(with_range_term, n=(100, 10_000), hypotheses=1)
+again = jb.falsify(with_range_term, **COINS)
 print(again)
 assert not again.refuted
