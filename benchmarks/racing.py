@@ -18,6 +18,7 @@ from jaxbounds.statistics.linear import as_statistic
 
 # For one cut and one peer. A full matrix makes about 1,500 such comparisons.
 FALSE_ALARM = 1e-7
+_LONGEST_CALL = 3.0  # seconds
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,9 @@ def best_rate(draw: Callable[[int, int], int], seconds: float, to_beat: float = 
         elapsed = time.perf_counter() - start
         quickest = min(quickest, elapsed)
         # A call that its fixed cost still dominates is made longer.
-        wanted = np.clip(10 * quickest, seconds, 5 * seconds)
-        if elapsed > wanted / 2 or rates:
+        hopeless = elapsed > seconds / 2 and datasets / elapsed < to_beat / 5 and elapsed > 3 * quickest
+        wanted = np.clip(15 * quickest, seconds, _LONGEST_CALL)
+        if elapsed > wanted / 2 or hopeless:
             rates.append(datasets / elapsed)
             if len(rates) == 3 or max(rates) < to_beat / 5:
                 break
@@ -78,7 +80,8 @@ def _on_host(values: Any) -> np.ndarray:
 def _cuts(values: np.ndarray) -> np.ndarray:
     """Near the quartiles and the upper tail, and away from attainable values, which peers round."""
     distinct = np.unique(values.astype(float).round(6))
-    middles = np.append((distinct[1:] + distinct[:-1]) / 2, distinct[-1] + 1e-6)
+    # Halfway between two values that were seen may lie one that was not.
+    middles = np.append(distinct[:-1] + np.diff(distinct) / np.e, distinct[-1] + 1e-6)
     places = np.searchsorted(distinct, np.quantile(values, [0.25, 0.75, 0.97]).round(6))
     return np.unique(middles[np.minimum(places, len(middles) - 1)])
 

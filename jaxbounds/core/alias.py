@@ -54,21 +54,21 @@ class AliasTables(eqx.Module):
     values: Table | None = None  # what each column stands for; None for its own number
 
     def _read(self, handles: Array, choice: Array | None, words: Array, further: Array | None) -> Array:
-        shift = ((handles if choice is None else handles[:, :1]) & (2**_SHIFT_BITS - 1)).astype(jnp.uint32)
+        first = handles[: len(words)] if choice is None else handles[: len(words), :1]
+        shift = (first & (2**_SHIFT_BITS - 1)).astype(jnp.uint32)
 
         def place(column: Array) -> Array:
-            starts = handles >> _SHIFT_BITS
+            own = first
             if choice is not None:
-                row_starts = lax.broadcasted_iota(jnp.int32, (len(handles), 1), 0) * handles.shape[1]
-                starts = lookup(starts.ravel(), row_starts + choice)
-            return starts + column.astype(jnp.int32)
+                row_starts = lax.broadcasted_iota(jnp.int32, (len(first), 1), 0) * handles.shape[1]
+                own = lookup(handles.ravel(), row_starts + choice)
+            return (own >> _SHIFT_BITS) + column.astype(jnp.int32)
 
-        if (
-            further is None and choice is not None
-        ):  # two passes, so that one lookup does not wait for the other
-            entry = lookup(self.entries, stored(lambda: place(words >> shift)))
-        else:
-            entry = lookup(self.entries, place(words >> shift))
+        # With a choice there are two passes, so that one lookup does not wait for the other.
+        apart = further is None and choice is not None
+        entry = lookup(
+            self.entries, stored(lambda: place(words >> shift)) if apart else place(words >> shift)
+        )
         fraction, cut = words << (32 - shift), entry << (32 - shift)
         own = fraction < cut
         if further is not None:
@@ -88,8 +88,8 @@ class AliasTables(eqx.Module):
     ) -> Array:
         """One int32 for each element of `shape`.
 
-        `handles` is broadcast to `shape`. With a `choice` for each lane, it has a column for each choice
-        instead, and the laws in a row must have one width.
+        `handles` is broadcast to `shape`, but for any rows of padding. With a `choice` for each lane, it has
+        a column for each choice instead, and the laws in a row must have one width.
         """
         words, handles = stream.words(purpose, *shape), jnp.atleast_2d(handles)
 
@@ -112,9 +112,10 @@ class AliasTables(eqx.Module):
 
         def lazily() -> Array:
             drawn = stored(lambda: self._read(handles, choice, words, None))
-            return lax.while_loop(lambda state: state[1].min() == _OPEN, settle_next, (drawn, least(drawn)))[
-                0
-            ]
+            settled, _ = lax.while_loop(
+                lambda state: state[1].min() == _OPEN, settle_next, (drawn, least(drawn))
+            )
+            return settled
 
         def eagerly() -> Array:
             return self._read(handles, choice, words, stream.few_pairs(purpose + FURTHER_BITS, *shape)[0])

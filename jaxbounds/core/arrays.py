@@ -73,24 +73,35 @@ def group_size(rows: int, most: int = _MOST_UNROLLED) -> int:
     return max(size for size in range(1, most + 1) if rows % size == 0)
 
 
-def _folded(rows: Array, combine: Callable[[Array, Array], Array], neutral: float) -> Array:
+def _itself(rows: Array) -> Array:
+    return rows
+
+
+def _folded(
+    rows: Array,
+    combine: Callable[[Array, Array], Array],
+    neutral: float,
+    term: Callable[[Array], Array] = _itself,
+) -> Array:
     """Reduce over the first axis. The CPU backend vectorises slices across datasets, a `reduce` seldom."""
-    start = np.array(neutral, rows.dtype)
 
-    def by_slices(rows: Array) -> Array:
+    def by_slices(rows: Array, term: Callable[[Array], Array] = _itself) -> Array:
         if len(rows) == 1:
-            return rows[0]
+            return term(rows)[0]
         if (size := group_size(len(rows))) == 1:  # a prime
-            return combine(rows[0], by_slices(rows[1:]))
-        return by_slices(stored(lambda: functools.reduce(combine, jnp.split(rows, size))))
+            return combine(term(rows[:1])[0], by_slices(rows[1:], term))
+        return by_slices(stored(lambda: functools.reduce(combine, map(term, jnp.split(rows, size)))))
 
-    return lax.platform_dependent(
-        cpu=lambda: by_slices(rows), default=lambda: lax.reduce(rows, start, combine, (0,))
-    )
+    def at_once() -> Array:
+        terms = term(rows)
+        return lax.reduce(terms, np.array(neutral, terms.dtype), combine, (0,))
+
+    return lax.platform_dependent(cpu=lambda: by_slices(rows, term), default=at_once)
 
 
-def total(rows: Array) -> Array:
-    return _folded(rows, lax.add, 0)
+def total(rows: Array, term: Callable[[Array], Array] = _itself) -> Array:
+    """The sum of `term(rows)`, which is not stored. It must treat each row on its own."""
+    return _folded(rows, lax.add, 0, term)
 
 
 def least(rows: Array) -> Array:

@@ -146,10 +146,11 @@ class CountPlan:
             which = place.reshape(which.shape)
             distance += (RESOLUTION * (widths + 16) + 3 * CUT_MASS).sum()
         tables, handles = index_tables(laws)
+        cells = by_component(handles[first_cell + which]) if self.cell_total else None
         kernel = CountKernel(
             np.int32(self.n),
             tables,
-            by_component(handles[first_cell + which]) if self.cell_total else None,
+            None if cells is None else padded(cells, power_of_two(len(cells))),  # quicker to look up
             least,
             split,
             by_component(handles[1:first_cell, None]) if self.most_points else None,

@@ -22,6 +22,7 @@ from .types import Table
 
 PACKED_BITS = 16
 MOST_PACKED = 2 ** (PACKED_BITS - 1) - 1
+_MOST_COMPARED = 64  # bytes of counts, up to which comparing each point with every row beats a scatter
 
 
 def point_bits(rows: int) -> int:
@@ -29,16 +30,20 @@ def point_bits(rows: int) -> int:
 
 
 class Counts(NamedTuple):
-    """The counts of 2 × rows outcomes. When `packed`, outcome rows + k is in the high bits of row k."""
+    """The counts of 2 × rows outcomes. With a `split`, outcome rows + k is in row k, above so many bits."""
 
     stored: Array
-    packed: bool
-    accepted: Array
+    split: Table | int | None
 
     def halves(self) -> tuple[Array, Array]:
-        if self.packed:
-            return self.stored & (2**PACKED_BITS - 1), self.stored >> PACKED_BITS
-        return self.stored[: len(self.stored) // 2], self.stored[len(self.stored) // 2 :]
+        if self.split is None:
+            return self.stored[: len(self.stored) // 2], self.stored[len(self.stored) // 2 :]
+        return self.stored & ((1 << self.split) - 1), self.stored >> self.split
+
+    def total(self) -> Array:
+        if self.split is None:
+            return total(self.stored)
+        return total(self.stored, lambda rows: jnp.add(*Counts(rows, self.split).halves()))
 
 
 def _of_component(table: Table, component: Array | None) -> Array:
@@ -101,9 +106,17 @@ class CountKernel(eqx.Module):
         shifts = bits * lax.broadcasted_iota(jnp.int32, (self.points_per_draw, 1, 1), 0)
         return ((draws[None] >> shifts) & (2**bits - 1)).reshape(-1, draws.shape[1])[: self.most_points]
 
-    def draw(self, stream: Stream, lanes: int) -> Counts:
-        counts, accepted = self._draw(stream, lanes, lambda cells: cells.stored, 2**PACKED_BITS * self.packed)
-        return Counts(counts, self.packed, accepted)
+    def draw(self, stream: Stream, lanes: int) -> tuple[Array, Array]:
+        """The count of each outcome, and which datasets are accepted."""
+        if not self.packed:
+            return self._draw(stream, lanes, lambda cells: cells.stored, 0)
+
+        def with_room(cells: Counts) -> Array:
+            first, second = cells.halves()
+            return first | second << PACKED_BITS
+
+        counts, accepted = self._draw(stream, lanes, with_room, 2**PACKED_BITS)
+        return jnp.concatenate(Counts(counts, PACKED_BITS).halves()), accepted
 
     def draw_differences(self, stream: Stream, lanes: int, dtype: type) -> tuple[Array, Array]:
         """The count of outcome k less that of rows + k, modulo `dtype`, and which datasets are accepted."""
@@ -114,8 +127,8 @@ class CountKernel(eqx.Module):
     ) -> tuple[Array, Array]:
         """Outcome rows + k adds `second` to row k of what is kept; if that is 0, it has its own row."""
         component = self.draw_component(stream, lanes)
-        cells = Counts(self._cell_counts(stream, lanes, component), self.packed, jnp.ones(lanes, bool))
-        missing = jnp.full(lanes, self.n) if self.cells is None else self.n - total(jnp.add(*cells.halves()))
+        cells = self._cell_counts(stream, lanes, component)
+        missing = jnp.full(lanes, self.n) - (0 if self.cells is None else cells.total())
         counts = kept(cells)
         if self.remainder is None:
             topped_up = self._topped_up(counts, self._point_draws(stream, lanes, component), missing, second)
@@ -125,14 +138,12 @@ class CountKernel(eqx.Module):
         filled = lax.dynamic_update_index_in_dim(counts, counts[row] + added, row, 0)
         return filled, self.remainder.accepts(stream, missing, component)
 
-    def _cell_counts(self, stream: Stream, lanes: int, component: Array | None) -> Array:
+    def _cell_counts(self, stream: Stream, lanes: int, component: Array | None) -> Counts:
         shape = (self.rows if self.packed else 2 * self.rows, lanes)
         if self.cells is None:
-            return jnp.zeros(shape, jnp.int32)
+            return Counts(jnp.zeros(shape, jnp.int32), PACKED_BITS if self.packed else None)
         drawn = self.tables.draw(stream, Purpose.CELLS, self.cells, shape, component)
-        if self.split is None:
-            return drawn + _of_component(self.least, component)
-        return (drawn & ((1 << self.split) - 1)) | (drawn >> self.split << PACKED_BITS)
+        return Counts(drawn if self.packed else drawn + _of_component(self.least, component), self.split)
 
     def _place(self, outcomes: Array, second: int) -> tuple[Array, Array]:
         """The row that stores each outcome, and what one point adds to it."""
@@ -144,6 +155,19 @@ class CountKernel(eqx.Module):
 
         def along(axis: int) -> Array:
             return lax.broadcasted_iota(jnp.int32, (self.most_points, lanes), axis)
+
+        def outcomes() -> Array:
+            return jnp.where(along(0) < missing, self._points(draws), -1).astype(counts.dtype)
+
+        def added_by(points: Array) -> Array:
+            row = lax.broadcasted_iota(counts.dtype, (len(counts), 1), 0)
+            firsts, seconds = (
+                (points[:, None] == row + start).astype(counts.dtype) for start in (0, self.rows)
+            )
+            return firsts + second * seconds
+
+        if len(counts) * counts.dtype.itemsize <= _MOST_COMPARED:
+            return counts + total(stored(outcomes), added_by)
 
         def codes() -> Array:
             """A point's place, above two bits that say what it adds: nothing, 1, or else `second`."""

@@ -5,7 +5,7 @@ import functools
 import hashlib
 import os
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any
 
@@ -26,6 +26,7 @@ UNDEFINED = (
     "or a loss was outside the declared loss_range"
 )
 _MOST_STEPS = 64
+_KEPT_KERNELS = 32  # a sweep cycles through some 20
 _CHUNK_NS = 2e7  # long enough to hide a call's overhead, short enough for Ctrl-C to feel prompt
 _BYTES_PER_NS = 16  # generous working memory for each modelled nanosecond of a block
 _chosen: ContextVar[tuple[Sequence[Any] | None, Hosts | None]] = ContextVar("devices", default=(None, None))
@@ -98,8 +99,10 @@ def _cpu_options() -> dict[str, Any]:
     return options
 
 
-@functools.cache
-def _compiled(mesh: Mesh, width: int) -> Callable[[Job, Any], Array]:
+@functools.lru_cache(_KEPT_KERNELS)
+def _compiled(mesh: Mesh, width: int, shapes: Hashable) -> Callable[[Job, Any], Array]:
+    """One function for each of a job's `shapes`, so that its code is freed when it leaves the cache."""
+
     def on_one_device(job: Job, orders: Array) -> Array:
         return chunk_rows(job, orders[0], width)[None]
 
@@ -158,7 +161,8 @@ class ChunkRunner:
             self._places, self._width = range(before, before + len(devices)), min(widths)
             self.threads = min(threads)
         mesh = Mesh(np.array(devices), ("devices",))
-        self._run, self._lanes = _compiled(mesh, self._width), lanes
+        leaves, structure = jax.tree.flatten(job)
+        self._run, self._lanes = _compiled(mesh, self._width, (structure, *map(np.shape, leaves))), lanes
         everywhere = NamedSharding(mesh, PartitionSpec())
         self._job = Job(_placed(job.kernel, everywhere), *jax.device_put((job.tally, job.stream), everywhere))
         self._x64 = jax.enable_x64.value  # a caller's setting does not reach other threads

@@ -43,8 +43,10 @@ class Progress:
         if now <= self._due or done <= done_before:
             return
         rate = (done - done_before) / (now - start)
-        left = "at most " * (at_most or self._may_stop_early) + _duration((self._total - done) / rate)
-        line = f"{int(done):,} of {self._of}, {rate:.3g}/s, {left} left"
+        left = f"{'at most ' * at_most}{_duration((self._total - done) / rate)} left"
+        # The cap of a run that stops early is no forecast: most end far sooner.
+        outlook = "until the interval is narrow enough" if self._may_stop_early else left
+        line = f"{int(done):,} of {self._of}, {float(f'{rate:.3g}'):,.10g}/s, {outlook}"
         self._line_open = sys.stderr.isatty()
         sys.stderr.write(f"\r\x1b[K{line}" if self._line_open else f"{line}\n")
         sys.stderr.flush()

@@ -7,6 +7,7 @@ vectorises and keeps both. Every word has its own (key, counter), so chunking an
 from __future__ import annotations
 
 import enum
+import functools
 import numbers
 from typing import Any
 
@@ -27,6 +28,8 @@ _PARITY = np.uint32(0x1BD11BDA)
 # Counters of derived keys start here, away from those that `jax.random.split` and `fold_in` use.
 _CHILD_DOMAIN = np.uint32(0xC0000000)
 _ROW_BITS = 26
+# Several counters at once keep a CPU busier. From so many rows on, that is worth the longer compilation.
+_ABREAST, _ABREAST_FROM = 4, 96
 
 
 class Purpose(enum.IntEnum):
@@ -105,19 +108,24 @@ class Stream(eqx.Module):
 
     def words(self, purpose: int, rows: int, lanes: int) -> Array:
         """Independent uint32 words of shape (rows, lanes). Each counter gives two neighbours."""
-        key, pairs = jnp.asarray(self.key), -(-rows * lanes // 2)
-
-        def counters() -> tuple[Any, Array]:
-            return np.uint32(purpose << _ROW_BITS), lax.broadcasted_iota(jnp.uint32, (pairs, 1), 0)
+        key, first = jnp.asarray(self.key), np.uint32(purpose << _ROW_BITS)
+        abreast = _ABREAST if rows >= _ABREAST_FROM else 1
+        shape = -(-rows * lanes // (2 * abreast)), 2 * abreast
 
         def inline() -> Array:
             # Only in this form does the CPU backend run the rounds once for both words, and in vectors.
-            first = lax.broadcasted_iota(jnp.int32, (pairs, 2), 1) == 0
-            return jnp.where(first, *threefry(key, *counters()))
+            start = abreast * lax.broadcasted_iota(jnp.uint32, (shape[0], 1), 0)
+            words = [word for each in range(abreast) for word in threefry(key, first, start + each)]
+            place = lax.broadcasted_iota(jnp.int32, shape, 1)
+            return functools.reduce(
+                lambda rest, at: jnp.where(place == at, words[at], rest), range(1, len(words)), words[0]
+            )
 
-        both = lax.platform_dependent(
-            cpu=lambda: stored(inline), default=lambda: jnp.hstack(_encrypted(key, *counters()))
-        )
+        def by_primitive() -> Array:
+            counters = lax.iota(jnp.uint32, shape[0] * abreast)
+            return jnp.stack(_encrypted(key, first, counters), axis=1).reshape(shape)
+
+        both = lax.platform_dependent(cpu=lambda: stored(inline), default=by_primitive)
         return both.ravel()[: rows * lanes].reshape(rows, lanes)
 
     def word_pairs(self, purpose: int, rows: int, lanes: int) -> tuple[Array, Array]:

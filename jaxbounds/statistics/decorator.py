@@ -10,6 +10,7 @@ from jax import Array
 
 from ..core.errors import InputError
 from .base import Statistic
+from .linear import STATISTICS
 
 _ARGUMENTS = ("empirical", "true", "chosen", "approximation")
 
@@ -47,6 +48,8 @@ def statistic(function: Callable[..., Any] | None = None, *, name: str | None = 
     if not callable(function):
         raise InputError(f"statistic needs a function, got {function!r:.60}; give a name as name=")
     name = name or getattr(function, "__name__", "statistic")
+    if name in STATISTICS or name.startswith("shifted_sup"):  # bounds find their statistic by name
+        raise InputError(f"{name!r} is a built-in statistic; rename the function, or give another name=")
     parameters = inspect.signature(function).parameters
     for each in parameters.values():
         if each.name not in _ARGUMENTS and each.default is each.empty:

@@ -29,8 +29,8 @@ PLANS = {
 
 @jax.jit
 def attempts(kernel):
-    counts = kernel.draw(Stream.of(0), 2**20)
-    return jnp.concatenate(counts.halves()).T, counts.accepted
+    counts, accepted = kernel.draw(Stream.of(0), 2**20)
+    return counts.T, accepted
 
 
 def accepted_counts(plan):
@@ -65,14 +65,36 @@ def test_counts_are_multinomial(name, law):
 def test_differences_are_those_of_the_counts(name, dtype):
     @jax.jit
     def both(kernel):
-        counts = kernel.draw(Stream.of(0), 999)
-        return counts.halves(), counts.accepted, kernel.draw_differences(Stream.of(0), 999, dtype)
+        counts, accepted = kernel.draw(Stream.of(0), 999)
+        return jnp.split(counts, 2), accepted, kernel.draw_differences(Stream.of(0), 999, dtype)
 
     (first, second), accepted, (differences, also_accepted) = jax.tree.map(
         np.asarray, both(PLANS[name](SINGLE).build()[0])
     )
     assert np.array_equal(accepted, also_accepted) and accepted.mean() > 0.5
     assert np.array_equal((first - second)[:, accepted], differences[:, accepted])
+
+
+@pytest.mark.parametrize(("paired", "dtype"), [(True, np.int8), (False, np.int32)])
+def test_comparing_points_with_rows_counts_what_a_scatter_does(paired, dtype, monkeypatch):
+    def drawn():
+        def both(kernel):
+            return kernel.draw(Stream.of(0), 999), kernel.draw_differences(Stream.of(0), 999, dtype)
+
+        return jax.jit(both)(CountPlan(N, *SINGLE, N - 2, 4, paired).build()[0])
+
+    compared = drawn()
+    monkeypatch.setattr("jaxbounds.core.counts._MOST_COMPARED", 0)
+    jax.tree.map(np.testing.assert_array_equal, drawn(), compared)
+
+
+def test_counts_come_in_pairs_at_an_n_that_would_not_fit_in_one():
+    n, weights = 100_000, np.full((1, 4000), 1 / 4000)
+    plan = cheapest_plan(n, weights, np.ones(1), 0)
+    counts, accepted = map(np.asarray, jax.jit(lambda kernel: kernel.draw(Stream.of(0), 64))(plan.build()[0]))
+    assert plan.paired and (counts[:, accepted].sum(0) == n).all()
+    rare = counts[:, accepted] > 35
+    assert stats.binomtest(int(rare.sum()), rare.size, stats.binom.sf(35, n, 1 / 4000)).pvalue > ALARM
 
 
 def test_counts_stay_exact_at_a_billion_points():

@@ -15,7 +15,7 @@ def test_threefry_matches_jax():
     np.testing.assert_array_equal(np.stack([first, second], 1), jax.random.key_data(jax.random.split(key, 9)))
 
 
-@pytest.mark.parametrize("shape", [(32, 512), (3, 5)])
+@pytest.mark.parametrize("shape", [(101, 33), (3, 5)])
 def test_words_are_the_pairs_of_the_primitive_in_order(shape):
     stream, size = Stream.of(3), shape[0] * shape[1]
     pairs = np.stack(stream.few_pairs(1, 1, size), axis=-1)

@@ -45,3 +45,9 @@ def test_names_and_mistakes():
         jb.statistic(lambda risks: 0.0)
     with pytest.raises(jb.InputError, match=r"must return one number, got shape \(3,\)"):
         jb.simulate(0, table(), N, 1, jb.statistic(lambda empirical: empirical))
+
+
+@pytest.mark.parametrize("name", ["excess", "sup_abs", "shifted_sup(0.5)"])
+def test_a_built_in_name_is_refused_since_its_bounds_would_be_applied(name):
+    with pytest.raises(jb.InputError, match="built-in"):
+        jb.statistic(lambda empirical: empirical.min(), name=name)

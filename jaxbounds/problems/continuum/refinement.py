@@ -49,8 +49,8 @@ class RefiningKernel(Kernel):
     lanes: int = eqx.field(static=True)
 
     def draw(self, stream: Stream) -> Draws:
-        counts = self.counts.draw(stream, self.lanes)
-        (ups, downs), accepted = counts.halves(), counts.accepted
+        counts, accepted = self.counts.draw(stream, self.lanes)
+        ups, downs = jnp.split(counts, 2)
         losses = jnp.pad(running_total(ups - downs), ((1, 0), (0, 0))) + total(downs)
         best, hopeful = self.search.begin(losses, ups, downs)
         best = self._refined(

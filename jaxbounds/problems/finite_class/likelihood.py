@@ -34,7 +34,7 @@ class Likelihood(eqx.Module):
         features = max(len(component.targets) for component in components)
         shape = power_of_two(features), bucket(len(components))
         if few_shapes.get():
-            shape = coarse_bucket(features, 4), coarse_bucket(len(components), 32)
+            shape = coarse_bucket(features, 4), coarse_bucket(max(len(components), min(source.rows, 128)), 32)
         hypotheses, multipliers, targets = np.zeros(shape, np.int32), np.zeros(shape), np.zeros(shape)
         for index, (_, (anchor, rivals, by), goals) in enumerate(components):
             shift = np.concatenate([[source.mean[anchor]], source.origin[anchor] - source.origin[rivals]])

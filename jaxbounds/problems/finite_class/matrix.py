@@ -17,6 +17,8 @@ from .matrix_sums import MatrixSums
 from .model import Mixture
 from .outcomes import OutcomeModel
 
+_SOME_OUTCOMES = 128
+
 
 class MatrixModel(OutcomeModel):
     """`table` holds each loss less `floor`, the least of them, with one row for each distinct outcome."""
@@ -71,6 +73,9 @@ class MatrixModel(OutcomeModel):
         if relative:
             table -= table.min(axis=1, keepdims=True)
         return MatrixModel(table, self.weights, self.rounding)
+
+    def some_outcomes(self) -> Floats:
+        return self.floor + self.table[:: len(self.table) // _SOME_OUTCOMES + 1]
 
     def exact_law(self, setting: Setting) -> ExactLaw:
         return table_law(self, setting)

@@ -40,10 +40,8 @@ class ProductKernel(SumsKernel):
 
     def _centred_counts(self, stream: Stream) -> tuple[Array, Array]:
         """By outcome and dataset, and which datasets are accepted."""
-        counts = self.counts.draw(stream, self.lanes)
-        return stored(
-            lambda: jnp.float32(jnp.concatenate(counts.halves()) - self.centre[:, None])
-        ), counts.accepted
+        counts, accepted = self.counts.draw(stream, self.lanes)
+        return stored(lambda: (counts - self.centre[:, None]).astype(jnp.float32)), accepted
 
     def _unpacked(self, totals: Array) -> Array:
         bits = FLOAT32_BITS // self.fields

@@ -131,9 +131,19 @@ class Routes:
         order = np.argsort(-self.log_bounds, axis=None)[: np.count_nonzero(self.log_bounds > -np.inf)]
         return [divmod(index, len(self.needed)) for index in order.tolist()]
 
+    def _witnessed(self) -> bool:
+        """Whether the event happens on some dataset that repeats one observation."""
+        model = self.contest.model
+        losses = model.some_outcomes()
+        winners = np.where(losses == losses.min(1, keepdims=True), self.contest.ranks, np.inf).argmin(1)
+        deviations = losses.min(1) - model.losses.mean[winners]
+        return any((slope * deviations > self.needed[winners]).any() for slope in self.statistic.slopes)
+
     def impossible(self) -> bool:
-        routes = self._likeliest_first()
-        return all(self.statistic.at_erm and self._refined(*route).log_bound == -np.inf for route in routes)
+        """Whether no hypothesis can both win and deviate enough. A sup can reach all of its span."""
+        if not self.statistic.at_erm or self._witnessed():
+            return False
+        return all(self._refined(*route).log_bound == -np.inf for route in self._likeliest_first())
 
     def components(self, log_share_dropped: float) -> tuple[list[Component], float]:
         """The routes that matter, and the log of the bound on the others. Empty if none is possible."""

@@ -6,6 +6,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from ...core.laws import Laws
 from ...core.types import Floats, Ints
 from ...statistics.linear import LinearStatistic
@@ -77,6 +79,10 @@ class LossModel(ABC):
     @abstractmethod
     def sums_sampler(self, n: int, mixture: Mixture | None, depth: float) -> SumsSampler:
         """Draws total losses. It may misread datasets of probability exp(−depth) under the model's law."""
+
+    def some_outcomes(self) -> Floats:
+        """The losses of a few possible observations, one to a row, if they are at hand."""
+        return np.zeros((0, len(self.gaps)))
 
     def focused_sampler(self, n: int, depth: float, statistic: LinearStatistic) -> SumsSampler:
         """Draws total losses under the model's law. Those that cannot decide the statistic may be rough."""

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from ...core.samplers import Draws, Kernel, Sampler
+from ...core.shapes import few_shapes
 from ...core.streams import Stream
 from ...core.types import Bools
 from ...statistics.base import Statistic
@@ -19,6 +20,7 @@ from .tilting import Component
 
 _LOG_SHARE_DROPPED = np.log(1e-8)
 _LOG_USELESS_CEILING = np.log(30.0)  # past this, plain draws with weight 1 do better
+_MOST_UNSCREENED = 128  # hypotheses that are all kept, so that tilts for many cuts share a kernel
 
 
 class FiniteKernel(Kernel):
@@ -110,5 +112,7 @@ def tilted_sampler(routes: Routes, approximation: float) -> Sampler | None:
         log_dropped = np.logaddexp(log_dropped, log_screened)
     for component in components:
         dropped[[component.tilt.anchor, *component.tilt.rivals]] = False
+    if few_shapes.get() and len(dropped) <= _MOST_UNSCREENED:
+        dropped[:] = False
     depth = 45.0 - min(component.log_bound for component in components)
     return _sampler(contest, approximation, n, statistic, dropped, log_dropped, depth, components)
