@@ -60,8 +60,8 @@ def _values(empirical, risks, chosen, least_risk):
     ]
 
 
-def enumerated_laws(losses, weights, least_risk=None, *, n, ties="lowest"):
-    """For each name in STATISTICS, a dict from its values to their probabilities."""
+def _outcomes(losses, weights, n, ties):
+    """Every Rn, R and θ̂ that a dataset can give, with its probability."""
     mass = sum(map(exact, weights))
     rows = [
         ([exact(loss) for loss in row], exact(weight) / mass)
@@ -76,17 +76,29 @@ def enumerated_laws(losses, weights, least_risk=None, *, n, ties="lowest"):
             if weight:
                 longer[tuple(map(sum, zip(sums, row, strict=True)))] += chance * weight
         totals = longer
-    laws = {name: defaultdict(Fraction) for name in STATISTICS}
     for sums, chance in totals.items():
         empirical = [total / n for total in sums]
         winners = _winners(empirical, risks, ties)
         for chosen in winners:
-            values = _values(
-                empirical, risks, chosen, min(risks) if least_risk is None else exact(least_risk)
-            )
-            for name, value in zip(STATISTICS, values, strict=True):
-                laws[name][value] += chance / len(winners)
+            yield empirical, risks, chosen, chance / len(winners)
+
+
+def enumerated_laws(losses, weights, least_risk=None, *, n, ties="lowest"):
+    """For each name in STATISTICS, a dict from its values to their probabilities."""
+    laws = {name: defaultdict(Fraction) for name in STATISTICS}
+    for empirical, risks, chosen, chance in _outcomes(losses, weights, n, ties):
+        values = _values(empirical, risks, chosen, min(risks) if least_risk is None else exact(least_risk))
+        for name, value in zip(STATISTICS, values, strict=True):
+            laws[name][value] += chance
     return laws
+
+
+def enumerated_law(formula, losses, weights, *, n, ties="lowest"):
+    """The same, for one `formula(empirical, risks, chosen)`."""
+    law = defaultdict(Fraction)
+    for *dataset, chance in _outcomes(losses, weights, n, ties):
+        law[formula(*dataset)] += chance
+    return law
 
 
 def tail_of(law, t, strict=True):

@@ -1,6 +1,6 @@
-"""Edges and awkward cases through `radius`, `expectation` and `verify`; tests/tables has those of `tail`.
+"""Edges and awkward cases, through `tail`, `radius`, `expectation` and `verify`.
 
-Each sampled interval misses with probability 1e-6, so the false-alarm rate is under 1 in 3,000 seeds.
+Each sampled interval misses with probability 1e-6, so the false-alarm rate is under 1 in 1,000 seeds.
 """
 
 import math
@@ -11,6 +11,7 @@ from pathlib import Path
 import jax
 import numpy as np
 import pytest
+from attainable import assert_matches
 from enumeration import enumerated_laws, exact, mean_of, tail_of, threshold_table
 from scipy import stats
 
@@ -28,18 +29,19 @@ def few_shapes():
 
 
 def table(losses, weights, n=4, scale=1.0, shift=0.0):
-    problem = jb.LossTable(np.array(losses) * scale + shift, [float(each) for each in weights])
+    problem = jb.LossTable(np.array(losses) * scale + shift, [float(each) for each in weights], ties="random")
     return problem, (losses, weights), n, scale
 
 
 def grid(*arguments, n=4):
-    return jb.NoisyThreshold(*arguments), threshold_table(*arguments), n, 1.0
+    return jb.NoisyThreshold(*arguments, ties="random"), threshold_table(*arguments), n, 1.0
 
 
 EDGES = {
     "one draw": table(LOSSES, WEIGHTS, n=1),
     "one hypothesis": table(LOSSES[:, :1], WEIGHTS),
     "identical hypotheses": table(LOSSES[:, [1, 0, 1, 0]], WEIGHTS),
+    "one outcome": table(LOSSES[:1], [1]),
     "constant losses": table(np.full((3, 2), 0.3), [1, 1, 1]),
     "a zero weight": table(LOSSES, [4, 0, 2, 1]),
     "a weight of 1e-12": table([[0, 1], [1, 0]], [1 - exact(1e-12), exact(1e-12)]),
@@ -48,6 +50,8 @@ EDGES = {
     "shifted by 1e6": table(LOSSES, WEIGHTS, shift=1e6),
     "p = 1": grid(1, 0.1, [-0.5, 0, 0.5]),
     "θ* at an end": grid(0.8, 1, [-1, 0, 1]),
+    "p = 1, θ* at the other end, one draw": grid(1, -1, [-1, 0, 1], n=1),
+    "one threshold": grid(0.8, 0, [0.5]),
     "unsorted and repeated": grid(0.8, 0, [0.5, -0.5, 0.5, 0]),
 }
 
@@ -56,11 +60,27 @@ def covers(found, truth, slack=0.0):
     return found.lower - slack <= truth <= found.upper + slack
 
 
-@pytest.mark.parametrize("method", ["auto", "exact", "mc", "importance"])
 @pytest.mark.parametrize("edge", EDGES)
-def test_edges(edge, method):
+def test_tails(edge):
     problem, model, n, scale = EDGES[edge]
-    law = enumerated_laws(*model, n=n)["gap"]
+    for statistic, law in enumerated_laws(*model, n=n, ties="random").items():
+        # Each statistic costs a sampler a kernel to compile. The gap depends on both θ̂ and the deviations.
+        for method in ("exact", "mc", "importance") if statistic == "gap" else ("exact",):
+            assert_matches(problem, n, law, statistic, method, scale)
+
+
+# These have kernels of their own, whose laws `test_tails` checks.
+SAMPLED_ONCE = ("one hypothesis", "one threshold", "unsorted and repeated")
+
+
+@pytest.mark.parametrize(
+    ("edge", "method"),
+    [(edge, method) for edge in EDGES for method in ("auto", "exact")]
+    + [(edge, method) for edge in EDGES for method in ("mc", "importance") if edge not in SAMPLED_ONCE],
+)
+def test_radii_means_and_verdicts(edge, method):
+    problem, model, n, scale = EDGES[edge]
+    law = enumerated_laws(*model, n=n, ties="random")["gap"]
     options, slack = {"statistic": "gap", "method": method, "datasets": 50_000} | SURE, 1e-9 * scale
     for delta in (0.13, 1e-300):
         truth = float(min(value for value in law if tail_of(law, value) <= delta)) * scale
@@ -80,8 +100,24 @@ def test_edges(edge, method):
                 assert row["verdict"] in verdicts
 
 
+@pytest.mark.parametrize("edge", EDGES)
+def test_no_built_in_bound_is_violated(edge):
+    problem, _, n, scale = EDGES[edge]
+    for statistic in ("excess", "sup_abs"):
+        for points in ({"t": np.array([-1, 0, 0.2, 2]) * scale}, {"delta": 1e-300}):
+            verdicts = {row["verdict"] for row in jb.verify(problem, n, statistic=statistic, **points)}
+            assert verdicts <= {"holds", "vacuous"}, (statistic, points)
+
+
+@pytest.mark.parametrize("method", ["exact", "mc", "importance"])
+def test_a_choice_after_a_billion_draws(method):
+    n, chance = 10**9, 0.49997
+    found = jb.tail(jb.LossTable([[1, 0], [0, 1]], [chance, 1 - chance]), n, 0, method=method, **SURE)
+    assert found.converged and covers(found, stats.binom.sf(n // 2, n, chance), 1e-10)
+
+
 @pytest.mark.parametrize("method", ["auto", "mc"])
-def test_a_billion_draws(method):
+def test_a_deviation_after_a_billion_draws(method):
     coin, n = jb.LossTable([[0], [1]], [0.7, 0.3]), 10**9
     found = jb.radius(coin, n, 1e-4, statistic="sup_upper", method=method, **SURE)
     assert found.converged and covers(found, stats.binom.isf(1e-4, n, 0.3) / n - 0.3, 1e-15)

@@ -30,8 +30,9 @@ def test_the_forms_agree(name):
         assert logs.shape == (2, 4) and (logs[0, :2] >= 0).all() and logs[1, 3] == -np.inf
         assert logs[1, 0] >= logs[1, 1] >= logs[1, 2]
     shallow, deep = bound.radius(facts, 10**9, [0.05, 1e-300])
-    assert 0 <= shallow <= deep < 0.01
-    assert bound.log_tail(facts, 10**9, deep) <= math.log(1e-300)
+    assert 0 <= shallow <= min(deep, 0.01)
+    before, at = bound.log_tail(facts, 10**9, [deep * (1 - 1e-5) - 1e-12, deep])
+    assert at <= math.log(1e-300) < before
     n = bound.sample_size(facts, 0.04, 1e-3)
     assert bound.log_tail(facts, n, 0.04) <= math.log(1e-3) < bound.log_tail(facts, n - 1, 0.04)
     assert pickle.loads(pickle.dumps(bound)).log_tail(facts, n, 0.04) == bound.log_tail(facts, n, 0.04)
@@ -64,9 +65,10 @@ def test_a_typed_t_is_the_attainable_value():
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1e-9, 0), (1e9, 0), (1, 1e6)])
-def test_radii_follow_the_units_of_the_loss(scale, shift):
-    losses = np.random.default_rng(1).random((6, 4))
-    plain, moved = jb.LossTable(losses).facts(), jb.LossTable(scale * losses + shift).facts()
+def test_radii_follow_the_units_of_the_loss_and_not_the_layout_of_its_table(scale, shift):
+    losses, rows = np.random.default_rng(1).random((6, 4)), [3, 0, 5, 1, 2, 4, 0]  # the first is split in two
+    plain = jb.LossTable(losses).facts()
+    moved = jb.LossTable(scale * losses[rows, ::-1] + shift, [4, 1, 4, 4, 4, 4, 3]).facts()
     for statistic in ("excess", "sup_abs"):
         for bound in bounds.applicable(plain, statistic):
             expected = scale * bound.radius(plain, 30, 0.01, statistic)
@@ -110,7 +112,8 @@ def test_an_unmet_assumption_is_named(name, problem, named):
 
 def test_the_default_set_has_no_specimen():
     names = {each.name for each in bounds.applicable(GRID, "sup_upper")}
-    assert names == {"hoeffding", "bernstein", "bennett", "chernoff", "bonferroni", "bracketing"}
+    assert names >= {"hoeffding", "bernstein", "bennett", "chernoff", "bonferroni", "bracketing"}
+    assert not names & {"bernstein_uncentred", "bernstein_half_variance", "dkw", "hoeffding_erm"}
 
 
 def test_a_name_carries_the_fixed_parameters():

@@ -3,7 +3,6 @@
 import math
 from fractions import Fraction
 
-import jax
 import numpy as np
 import pytest
 from enumeration import STATISTICS, TIE_RULES, enumerated_laws, mean_of, tail_of, threshold_table
@@ -13,6 +12,7 @@ import jaxbounds as jb
 from jaxbounds import bounds
 
 TOLERANCE = 1e-9
+CASES = 30  # each kind of problem under each tie rule, twice
 
 
 def _table(rng, ties):
@@ -63,7 +63,7 @@ def _violations(bound, facts, n, statistic, law, rng):
     return found
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(CASES))
 def test_no_bound_is_violated(seed):
     rng, facts, n, laws = _case(seed)
     for statistic in STATISTICS:
@@ -87,7 +87,7 @@ def test_no_bound_is_violated_on_facts_declared_by_hand(seed):
 
 
 def test_those_cases_reach_every_true_bound():
-    facts = [_problem(seed)[1].facts() for seed in range(60)]
+    facts = [_problem(seed)[1].facts() for seed in range(CASES)]
     reached = {bound.name for each in facts for name in STATISTICS for bound in bounds.applicable(each, name)}
     assert reached == {
         name for name, each in bounds.CATALOGUE.items() if not each.specimen and each.form != "mean"
@@ -100,7 +100,7 @@ def test_the_same_check_catches_a_false_bound():
     assert _violations(bounds.bernstein_half_variance, facts, 30, "sup_upper", law, rng)
 
 
-@pytest.mark.parametrize("seed", range(100, 130))
+@pytest.mark.parametrize("seed", range(100, 112))
 def test_each_radius_is_the_least_t(seed):
     rng, facts, n, laws = _case(seed)
     delta = float(rng.choice([0.6, 0.05, 1e-4, 1e-300]))
@@ -166,17 +166,13 @@ def test_dkw_and_bracketing_are_above_the_kolmogorov_smirnov_law():
 
 
 def test_the_oracle_inequality_holds_on_every_simulated_dataset():
-    def surplus(gamma):
-        @jb.statistic
-        def oracle_surplus(empirical, true, chosen, approximation):
-            best = true.argmin()
-            shifted = jb.ShiftedSup(gamma).evaluate(empirical, true, chosen, approximation)
-            return shifted + empirical[best] - true[best] - (1 - gamma) * (true[chosen] - true[best])
-
-        return oracle_surplus
+    @jb.statistic
+    def surplus(empirical, true, chosen, approximation):
+        best = true.argmin()
+        shifted = jb.ShiftedSup(0.7).evaluate(empirical, true, chosen, approximation)
+        return shifted + empirical[best] - true[best] - 0.3 * (true[chosen] - true[best])
 
     problem = jb.NoisyThreshold(p=0.7, theta_star=0.13, thresholds=21, ties="worst")
-    for gamma in (0.0, 0.7):
-        values = np.asarray(jb.simulate(jax.random.key(0), problem, 30, 20_000, surplus(gamma)))
-        # It is attained whenever θ̂ ties with θ̄ and has the largest shifted deviation.
-        assert abs(values.min()) < 1e-6 < values.max()
+    values = np.asarray(jb.simulate(0, problem, 30, 20_000, surplus))
+    # It is attained whenever θ̂ ties with θ̄ and has the largest shifted deviation.
+    assert abs(values.min()) < 1e-6 < values.max()

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 import pytest
-from black_boxes import LOSSES, WEIGHTS, covers, normal_mean, row_number, table, thresholds
+from black_boxes import LOSSES, WEIGHTS, covers, normal_mean, table
 from enumeration import enumerated_laws, tail_of
 from scipy import stats
 
@@ -12,7 +12,7 @@ import jaxbounds as jb
 from jaxbounds.methods.splitting_runs import Replicated
 
 SPLIT = {"method": "splitting", "rel_error": 0.4, "confidence": 1 - 1e-4}
-SMALL = 12
+SMALL, LARGE = 12, 200  # each n, statistic and source of losses costs seconds to compile
 
 
 def small_law(statistic="excess", ties="lowest"):
@@ -20,9 +20,11 @@ def small_law(statistic="excess", ties="lowest"):
 
 
 def test_auto_splits_for_a_deep_tail_of_a_black_box_and_not_for_a_common_one():
-    found = jb.tail(thresholds(21), 200, [0.05, 0.2], rel_error=0.2)
+    losses = np.array([[0, 0.5, 1], [0.5, 0, 1], [0, 0.3, -2], [0, 0.2, 1]])
+    found = jb.tail(table(losses), LARGE, [0.01, 0.2], rel_error=0.2)
     assert (found.method, found.guarantee, found.converged) == ("mc+splitting", "asymptotic", True)
-    assert found.probability[1] == pytest.approx(1.794805548e-8, rel=0.35)
+    truth = jb.tail(jb.LossTable(losses, WEIGHTS), LARGE, [0.01, 0.2], method="exact").probability
+    assert truth[1] < 1e-7 and found.probability == pytest.approx(truth, rel=0.35)
 
 
 def test_intervals_cover():
@@ -45,14 +47,20 @@ def test_the_tie_rule_is_applied():
         assert not covers(found, truths[other])
 
 
-def test_a_built_in_problem_at_an_attainable_gap():
-    law = small_law("gap")
-    t = min(value for value in law if tail_of(law, value) < 1e-5)
-    for strict in (True, False):
-        found = jb.tail(
-            jb.LossTable(LOSSES, WEIGHTS), SMALL, float(t), statistic="gap", strict=strict, **SPLIT
-        )
-        assert covers(found, tail_of(law, t, strict))
+# At the far end of its binomial, few observations are left to gain.
+COIN_AND_CONSTANTS = [[0, 0.4, 0.7]] + [[0.3, 0.4, 0.7]] * 3
+
+
+@pytest.mark.parametrize(
+    ("losses", "depth", "strict"),
+    [(LOSSES, 1e-5, True), (LOSSES, 1e-5, False), (COIN_AND_CONSTANTS, 1e-18, False)],
+)
+def test_a_built_in_problem_at_an_attainable_gap(losses, depth, strict):
+    problem, n, event = jb.LossTable(losses, WEIGHTS), 32, {"statistic": "gap", "strict": strict}
+    t = jb.radius(problem, n, depth, statistic="gap", method="exact").value
+    found = jb.tail(problem, n, t, **event, **SPLIT)
+    assert covers(found, jb.tail(problem, n, t, method="exact", **event).probability)
+    assert found.converged and 0 < found.datasets < 2 * 10**7
 
 
 def test_a_users_statistic_under_random_ties():
@@ -66,22 +74,11 @@ def test_a_users_statistic_under_random_ties():
 
 def test_a_far_hypothesis_that_carries_the_event_is_not_lost_to_a_near_one():
     losses = np.array([[0, 0.01, 1], [0, 0.01, 1], [0, -0.005, -3], [0, 0.01, 1]])
-    problem, n = table(losses), 200
-    assert covers(jb.tail(problem, n, 0.001, **SPLIT), stats.binom.sf(n // 4, n, 1 / 8))
+    assert covers(jb.tail(table(losses), LARGE, 0.001, **SPLIT), stats.binom.sf(LARGE // 4, LARGE, 1 / 8))
 
 
-def test_the_far_end_of_a_binomial_where_few_observations_are_left_to_gain():
-    coin = jb.Custom(row_number, lambda _, row: row == 0, [0], [0.25])
-    found = jb.tail(coin, 32, 0.7, statistic="sup_upper", **SPLIT)
-    assert covers(found, stats.binom.sf(30, 32, 0.25))
-    assert found.converged
-    assert found.datasets < 2 * 10**7
-
-
-def test_a_learner_its_tail_and_its_radius():
-    problem = normal_mean()
-    assert covers(jb.tail(problem, 8, 4.0, **SPLIT), stats.chi2.sf(32, 1))
-    found = jb.radius(problem, 8, 1e-8, method="splitting")
+def test_the_radius_of_a_learner():
+    found = jb.radius(normal_mean(), 8, 1e-8, method="splitting")
     assert covers(found, stats.chi2.isf(1e-8, 1) / 8)
     assert (found.converged, found.guarantee) == (True, "asymptotic")
 

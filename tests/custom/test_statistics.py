@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from black_boxes import LOSSES, WEIGHTS, covers, table
-from enumeration import enumerated_laws, tail_of
+from enumeration import enumerated_law, tail_of
 
 import jaxbounds as jb
 
@@ -15,16 +15,24 @@ def gap_in_best_risks(chosen, true, empirical):
     return (true[chosen] - empirical[chosen]) / true.min()
 
 
+# Each statistic, its formula in fractions, and the power of the losses' unit that it is measured in.
+FORMULAS = {
+    gap_in_best_risks: (lambda seen, true, chosen: (true[chosen] - seen[chosen]) / min(true), 0),
+}
+
+
 @pytest.mark.parametrize("scale", [1e-9, 1e9])
 @pytest.mark.parametrize("make", [table, lambda losses: jb.LossTable(losses, WEIGHTS)])
-def test_a_ratio_keeps_its_boundaries_whatever_the_scale_of_the_losses(make, scale):
-    law = enumerated_laws(LOSSES, WEIGHTS, n=N)["gap"]
-    gaps = sorted(law, key=law.get)[-12:]
-    t = np.array(gaps, float) / (WEIGHTS @ LOSSES).min()
-    options = {"statistic": gap_in_best_risks, "datasets": 30_000, "confidence": 1 - 1e-6, "method": "mc"}
+@pytest.mark.parametrize("statistic", FORMULAS, ids=lambda statistic: statistic.name)
+def test_the_law_at_attainable_values_whatever_the_scale_of_the_losses(statistic, make, scale):
+    formula, power = FORMULAS[statistic]
+    law = enumerated_law(formula, LOSSES, WEIGHTS, n=N)
+    values = sorted(law, key=law.get)[-12:]
+    t = np.array(values, float) * scale**power
+    options = {"statistic": statistic, "datasets": 30_000, "confidence": 1 - 1e-6, "method": "mc"}
     for strict in (True, False):
         found = jb.tail(make(LOSSES * scale), N, t, strict=strict, **options)
-        assert covers(found, np.array([tail_of(law, gap, strict) for gap in gaps]))
+        assert covers(found, np.array([tail_of(law, value, strict) for value in values]))
 
 
 def test_estimated_risks_give_a_margin_in_the_statistics_own_units():

@@ -1,5 +1,6 @@
 """What JAX users expect of `simulate`."""
 
+import functools
 import json
 import os
 import subprocess
@@ -9,18 +10,44 @@ from pathlib import Path
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
-from black_boxes import LOSSES, WEIGHTS, normal_mean, table, thresholds
+from black_boxes import LOSSES, WEIGHTS, table, thresholds
 
 import jaxbounds as jb
 
-KEYS = jax.random.split(jax.random.key(0), 2)
-PROBLEMS = {
-    "threshold": lambda: jb.NoisyThreshold(0.8, thresholds=21),
-    "custom": table,
-    "learner": normal_mean,
-}
+KEYS, CHANCES = jax.random.split(jax.random.key(0), 2), np.array([0.7, 0.9], np.float32)
 N, DATASETS = 10, 3000
+
+
+def trained():
+    def loss(mean, z):
+        return (mean - z) ** 2
+
+    learner = jb.optax_learner(loss, np.float32(0), optax.sgd(0.25), 5)
+    return jb.Custom(
+        lambda key: jax.random.normal(key, (), jnp.float32), learner=learner, risk=jnp.square, best_risk=0
+    )
+
+
+PROBLEMS = {"threshold": lambda: jb.NoisyThreshold(0.8, thresholds=21), "custom": table, "learner": trained}
+OF_CHANCE = {
+    "threshold": lambda p: jb.NoisyThreshold(p, thresholds=21),
+    "custom": lambda p: thresholds(21, p),
+}
+
+
+def one_key_at_a_time(name):
+    return [jb.simulate(key, PROBLEMS[name](), N, DATASETS) for key in KEYS]
+
+
+def by_chance(name):
+    return lambda p: jb.simulate(0, OF_CHANCE[name](p), N, DATASETS)
+
+
+@functools.cache
+def mapped_over_chances(name):
+    return np.asarray(jax.jit(jax.vmap(by_chance(name)))(CHANCES))
 
 
 @pytest.fixture
@@ -40,16 +67,14 @@ def compilations():
 def test_jit_and_vmap_over_keys_give_the_same_datasets(name):
     problem = PROBLEMS[name]()
     mapped = jax.jit(jax.vmap(lambda key: jb.simulate(key, problem, N, DATASETS)))(KEYS)
-    np.testing.assert_allclose(mapped, [jb.simulate(key, problem, N, DATASETS) for key in KEYS], atol=1e-6)
+    np.testing.assert_allclose(mapped, one_key_at_a_time(name), atol=1e-6)
     assert not np.array_equal(*mapped)
 
 
-@pytest.mark.parametrize("make", [lambda p: jb.NoisyThreshold(p, thresholds=21), lambda p: thresholds(21, p)])
-def test_vmap_over_p(make):
+@pytest.mark.parametrize("name", OF_CHANCE)
+def test_vmap_over_p(name):
     """Each mean is within five standard errors, but once in a million."""
-    chances = [0.7, 0.9]
-    values = jax.vmap(lambda p: jb.simulate(0, make(p), N, DATASETS))(jnp.array(chances))
-    for p, row in zip(chances, np.asarray(values), strict=True):
+    for p, row in zip(CHANCES, mapped_over_chances(name), strict=True):
         truth = jb.expectation(jb.NoisyThreshold(p, thresholds=21), N, method="exact").value
         assert abs(row.mean() - truth) < 5 * row.std() / np.sqrt(DATASETS)
 
@@ -108,31 +133,26 @@ def test_x64_keeps_digits_that_float32_would_lose():
 
 
 ON_TWO_DEVICES = """
-import json, jax, numpy as np, optax, jaxbounds as jb
-from black_boxes import normal_mean, table, thresholds
+import json, jax, numpy as np, jaxbounds as jb
+from black_boxes import table
+from custom.test_transformations import CHANCES, DATASETS, KEYS, N, PROBLEMS, by_chance
 from jax.sharding import Mesh, PartitionSpec
-from jaxbounds.core.devices import using_devices
 
-mesh, split = Mesh(np.array(jax.devices()), ("d",)), PartitionSpec("d")
-keys, chances = jax.random.split(jax.random.key(0), 2), np.array([0.7, 0.9])
-trained = normal_mean(learner=jb.optax_learner(lambda mean, z: (mean - z) ** 2, 0.0, optax.sgd(0.25), 5))
-fast = jb.NoisyThreshold(thresholds=21)
-for function, inputs in [
-    (lambda key: jb.simulate(key, fast, 10, 50), keys),
-    (lambda key: jb.simulate(key, trained, 10, 50), keys),
-    (lambda p: jb.simulate(0, thresholds(21, p), 10, 50), chances),
-]:
-    sharded = jax.jit(jax.shard_map(jax.vmap(function), mesh=mesh, in_specs=split, out_specs=split))
-    np.testing.assert_allclose(sharded(inputs), jax.jit(jax.vmap(function))(inputs), atol=1e-6)
-found = []
-for devices in (jax.devices()[:1], jax.devices()):
-    with using_devices(devices):
-        found.append(jb.tail(table(), 12, 0.1, method="splitting", rel_error=0.3).probability)
-print(json.dumps([len(jax.devices()), *found]))
+def sharded(function, inputs):
+    mesh, split = Mesh(np.array(jax.devices()), ("d",)), PartitionSpec("d")
+    mapped = jax.shard_map(jax.vmap(function), mesh=mesh, in_specs=split, out_specs=split)
+    return jax.jit(mapped)(inputs).tolist()
+
+found = {"devices": len(jax.devices()), "traced": sharded(by_chance("custom"), CHANCES)}
+for name in ("threshold", "learner"):
+    problem = PROBLEMS[name]()
+    found[name] = sharded(lambda key: jb.simulate(key, problem, N, DATASETS), KEYS)
+found["split"] = jb.tail(table(), 12, 0.1, method="splitting", rel_error=0.3).probability
+print(json.dumps(found))
 """
 
 
-def test_shard_map_and_splitting_on_two_devices_with_x64():
+def test_two_devices_with_x64_give_what_one_gives_without():
     paths = os.pathsep.join(str(path) for path in Path(__file__).parents[1:3])
     settings = {
         "JAX_NUM_CPU_DEVICES": "2",
@@ -144,6 +164,9 @@ def test_shard_map_and_splitting_on_two_devices_with_x64():
         [sys.executable, "-c", ON_TWO_DEVICES], env=os.environ | settings, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr[-3000:]
-    devices, alone, shared = json.loads(done.stdout)
-    assert devices == 2
-    assert alone == shared > 0
+    found = json.loads(done.stdout)
+    assert found["devices"] == 2
+    np.testing.assert_allclose(found["traced"], mapped_over_chances("custom"), atol=1e-6)
+    for name in ("threshold", "learner"):
+        np.testing.assert_allclose(found[name], one_key_at_a_time(name), atol=1e-6)
+    assert found["split"] == jb.tail(table(), 12, 0.1, method="splitting", rel_error=0.3).probability

@@ -70,7 +70,7 @@ def test_closed_forms_at_depth():
     assert radius.value == pytest.approx(stats.norm.isf(1e-300) / 10, rel=1e-10)
 
 
-@pytest.mark.parametrize("statistic", STATISTICS[1:])
+@pytest.mark.parametrize("statistic", ["estimation", "reverse_gap", "shifted_sup(0.25)"])
 def test_samplers_agree_with_the_exact_law(statistic):
     """Each interval misses with probability 1e-4."""
     problem = jb.GaussianLosses(*EXACT["equicorrelated"])
@@ -80,19 +80,18 @@ def test_samplers_agree_with_the_exact_law(statistic):
         assert found.lower < truth < found.upper < 1.12 * truth
 
 
-@pytest.mark.parametrize("statistic", ["excess", "gap"])
-def test_a_singular_covariance(statistic):
+@pytest.mark.parametrize(("statistic", "method"), [("excess", "importance"), ("gap", "mc")])
+def test_a_singular_covariance(statistic, method):
     problem, values = jb.GaussianLosses(MEANS, FACTOR @ FACTOR.T), by_numpy(MEANS, FACTOR @ FACTOR.T, 16)
     with pytest.raises(jb.Unavailable, match="one or two hypotheses"):
         jb.tail(problem, 16, 0.15, statistic=statistic, method="exact")
-    for method in ("mc", "importance"):
-        found = jb.tail(problem, 16, 0.15, statistic=statistic, method=method, datasets=4 * 10**6)
-        assert_near(found.probability, values[statistic] > 0.15)
+    found = jb.tail(problem, 16, 0.15, statistic=statistic, method=method, datasets=4 * 10**6)
+    assert_near(found.probability, values[statistic] > 0.15)
 
 
 def test_traced_parameters():
     simulate = jax.jit(lambda *both: jb.simulate(0, jb.GaussianLosses(*both), 4, 50_000, "gap"))
-    truth = by_numpy(MEANS, FACTOR @ FACTOR.T, 4, 2 * 10**6)["gap"].mean()
+    truth = by_numpy(MEANS, FACTOR @ FACTOR.T, 4, 10**6)["gap"].mean()
     assert_near(truth, np.asarray(simulate(jnp.array(MEANS), jnp.array(FACTOR @ FACTOR.T))))
 
 

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import mpmath
 import numpy as np
 import pytest
-from enumeration import STATISTICS, TIE_RULES, enumerated_laws, exact, mean_of, tail_of
+from enumeration import TIE_RULES, enumerated_laws, exact, mean_of, tail_of
 from scipy import stats
 
 import jaxbounds as jb
@@ -78,7 +78,7 @@ def test_a_billion_draws():
     assert found.lower < truth < found.upper
 
 
-@pytest.mark.parametrize("statistic", STATISTICS[1:])
+@pytest.mark.parametrize("statistic", ["estimation", "gap", "sup_abs"])
 def test_samplers_agree_with_the_exact_law(statistic):
     """Each interval misses with probability 1e-4, and is narrow enough to catch the opposite tie rule."""
     problem, options = jb.IndependentLosses([0.4, 0.3, 0.35], "highest"), {"statistic": statistic}

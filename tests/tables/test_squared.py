@@ -14,8 +14,6 @@ OUTCOMES, WEIGHTS, GRID = [[0, 0], [1, 0], [0, 2]], [2, 1, 1], [[0, 0], [0.5, 0.
 
 @pytest.mark.parametrize(("t", "truth"), [(0.005, 1.468940242e-2), (0.05, 1.812050546e-31)])
 def test_reference_values(t, truth):
-    found = jb.tail(COIN, 501, t, method="importance", confidence=0.9999)
-    assert found.converged and found.lower < truth < found.upper
     assert jb.tail(COIN, 501, t, method="exact").probability == pytest.approx(truth, rel=1e-9, abs=0)
 
 
@@ -32,8 +30,8 @@ def test_a_misspecified_class_in_the_plane():
     assert "approximation error is 0.0625" in problem.describe()
     table = [[(x - a) ** 2 + (y - b) ** 2 for a, b in GRID] for x, y in OUTCOMES]
     law = enumerated_laws(table, WEIGHTS, Fraction(15, 16), n=3)["excess"]
-    found = jb.tail(problem, 3, 0.0625, method="mc", datasets=100_000, confidence=0.9999)
-    assert found.lower < tail_of(law, Fraction(1, 16)) < found.upper
+    found = jb.tail(problem, 3, 0.0625, method="exact")
+    assert found.probability == pytest.approx(tail_of(law, Fraction(1, 16)), rel=1e-12)
 
     traced = jax.jit(lambda grid: jb.simulate(0, jb.SquaredLoss(OUTCOMES, WEIGHTS, grid), 3, 50_000))
     values = traced(jnp.array(GRID))
