@@ -26,6 +26,7 @@ from .measurement import Measurement
 from .selection import AnyBound, chosen_bounds, deltas, levels, sample_counts
 
 MAX_ROWS = 200_000
+_FAR_BELOW = math.log(1000)
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,7 @@ def _measured_at(plan: Plan, n: int, rows: list[Measurement], effort: Effort) ->
     for strict in (True, False):
         if ts := list(dict.fromkeys(row.t for row in tails if row.strict == strict)):
             asked = dataclasses.replace(question, strict=strict)
-            found = measure_tails(asked, np.array(ts), plan.method, effort)
+            found = measure_tails(asked, np.array(ts), plan.method, _sparing(effort, tails))
             events.update(((strict, t), each) for t, each in zip(ts, found, strict=True))
     asked_deltas = dict.fromkeys(row.delta for row in tails)
     radii = {delta: _radius(question, delta, plan.method, effort) for delta in asked_deltas if delta}
@@ -150,6 +151,12 @@ def _measured_at(plan: Plan, n: int, rows: list[Measurement], effort: Effort) ->
         )
 
     return [row if row.unmet else _noting_convergence(filled(row), effort) for row in rows]
+
+
+def _sparing(effort: Effort, tails: list[Measurement]) -> Effort:
+    """A costly run may stop short far below every claim, where no verdict can change any more."""
+    claims = [row.claim for row in tails if row.claim is not None and row.claim > -math.inf]
+    return dataclasses.replace(effort, log_settled=min([0.0, *claims]) - _FAR_BELOW)
 
 
 def _radius(question: Question, delta: float, method: Method, effort: Effort) -> tuple[Quantity | None, str]:

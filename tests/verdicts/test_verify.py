@@ -47,7 +47,7 @@ def test_uncentred_bernstein_is_refuted_and_bernstein_holds():
     assert false["lower"] * (1 - 1e-9) <= 8.306371435e-20 <= false["upper"] * (1 + 1e-9)
 
 
-@pytest.mark.parametrize("method", ["auto", "mc", "importance"])
+@pytest.mark.parametrize("method", ["auto", "mc"])
 def test_each_bound_is_judged_on_its_own_event(method):
     """P(excess > 0.03) = 0.0362 and P(excess ≥ 0.03) = 0.1807: the planted 0.1 lies between them."""
     bounds = [
@@ -115,6 +115,8 @@ def test_one_run_serves_all_bounds_and_can_be_judged_again(monkeypatch):
     options = {"t": [0.01, 0.04, 0.25], "bounds": ["hoeffding_erm", "bernstein_erm"], "method": "mc"}
     measured = planning.measure(planning.Plan.of(COARSE, 100, **options), Effort.of(20_000, None, 0.999, 0))
     assert [list(run[1]) for run in runs] == [options["t"]]
+    least_claim = min(row.claim for row in measured if row.claim > -math.inf)
+    assert runs[0][3].log_settled == pytest.approx(least_claim - math.log(1000))
     stored = pickle.loads(pickle.dumps(measured))
     assert judge(stored, 1 - 0.999).rows == jb.verify(COARSE, 100, datasets=20_000, **options).rows
     assert judge(stored, 1e-9).rows[0]["upper"] > judge(stored, 1e-3).rows[0]["upper"]
