@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 import jaxbounds as jb
 
 T, DELTA, SIZES = 0.03, 0.05, [300, 600, 900]
-FEW, TABLES, N = 60, 30, 300
+FEW, TABLES, N = 60, 20, 300
 
 losses = pd.read_csv(jb.LossTable.example_path("penguins"))
 penguins = jb.LossTable(losses)
@@ -26,14 +26,14 @@ for bound in (jb.bounds.hoeffding_erm, jb.bounds.bernstein_erm):
     print(f"{bound.name} asks for n = {bound.sample_size(penguins, T, DELTA):,}.")
 
 
-def from_a_small_table(key):
+def from_a_small_table(key, rows):
     """The same chance at n = N, as seen by someone who has scored only a few of the penguins."""
-    choose, draw = jax.random.split(key)
-    table = jb.LossTable(jax.random.choice(choose, losses.to_numpy(float), (FEW,), replace=False))
-    return (jb.simulate(draw, table, N, datasets=1000) > T).mean()
+    return (jb.simulate(key, jb.LossTable(rows), N, datasets=400) > T).mean()
 
 
-answers = np.asarray(jax.jit(jax.vmap(from_a_small_table))(jax.random.split(jax.random.key(0), TABLES)))
+tables = np.array([losses.sample(FEW, random_state=seed) for seed in range(TABLES)], np.float32)
+keys = jax.random.split(jax.random.key(0), TABLES)
+answers = np.asarray(jax.jit(jax.vmap(from_a_small_table))(keys, tables))
 print(f"At n = {N}, {TABLES} tables of {FEW} rows put it at {answers.min():.3f} to {answers.max():.3f}.")
 
 if len(sys.argv) > 1:

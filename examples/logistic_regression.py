@@ -1,4 +1,4 @@
-"""Logistic regression, trained with optax on each of 100,000 datasets: the tail of its excess risk.
+"""Logistic regression, trained with optax on each of 30,000 datasets: the tail of its excess risk.
 
 For large n, 2n × excess is χ² with one degree of freedom a parameter. How far off is that at n = 40?
 """
@@ -43,7 +43,7 @@ learner = jb.optax_learner(loss, {"slope": 0.0, "bias": 0.0}, optax.sgd(4.0, mom
 problem = jb.Custom(sample, loss, learner=learner, risk=risk, best_risk=risk(TRUE))
 
 t = np.linspace(0, 0.4, 41)[1:]
-found = jb.tail(problem, N, t, method="mc", datasets=100_000)
+found = jb.tail(problem, N, t, method="mc", datasets=30_000)
 limit = stats.chi2.sf(2 * N * t, df=2)
 print("     t   P(excess > t)   95% interval           χ² limit")
 for row in list(zip(t, found.probability, found.lower, found.upper, limit, strict=True))[4::5]:
@@ -52,7 +52,7 @@ for row in list(zip(t, found.probability, found.lower, found.upper, limit, stric
 if len(sys.argv) > 1:
     figure = Figure(figsize=(6, 3.6), layout="constrained")
     axes = figure.subplots()
-    axes.semilogy(t, found.probability, label="100,000 trained models, with 95% band")
+    axes.semilogy(t, found.probability, label="30,000 trained models, with 95% band")
     axes.fill_between(t, found.lower, found.upper, alpha=0.3)
     axes.semilogy(t, limit, "--", label="χ² limit")
     axes.set(xlabel="t", ylabel="P(excess risk > t)", ylim=(1e-5, 1), title=f"Logistic regression, n = {N}")

@@ -54,6 +54,12 @@ def test_a_short_search_still_brackets_and_the_exact_method_closes_it(monkeypatc
     assert row["true_n_lower"] == row["true_n_upper"] == least_sufficient_n()
 
 
+def test_simulation_brackets():
+    (row,) = jb.sample_size(COIN, bounds="hoeffding", method="mc", rel_error=0.2, **ASKED)
+    assert least_sufficient_n() / 2 < row["true_n_lower"] <= least_sufficient_n() <= row["true_n_upper"]
+    assert chance(row["enough_n"]) <= 0.05 and row["enough_n"] < row["true_n_upper"]
+
+
 class Counted(Method):
     """Plain simulation of an event whose probability is `bias` × exp(−n/400), with nothing to compile."""
 
