@@ -23,6 +23,11 @@ def _as_sums(totals: Array, rows: int, accepted: Array) -> Sums:
     return Sums(totals[:rows].astype(jnp.int32), totals[rows:] if len(totals) > rows else None, accepted)
 
 
+def _transposed(array: Array) -> Array:
+    """Moved once. Unless it is flat, XLA keeps the old order, and every reader strides through it."""
+    return stored(lambda: array.T.ravel()).reshape(array.shape[::-1])
+
+
 class ProductKernel(SumsKernel):
     """One float32 may hold the small losses of several hypotheses, in `fields`.
 
@@ -58,7 +63,7 @@ class ProductKernel(SumsKernel):
         if self.focus is None or self.fractions is None:
             return _as_sums(totals[0], self.rows, accepted)
         whole, fractions = totals[0].astype(jnp.int32), self.fractions
-        by_dataset = stored(lambda: centred.T.ravel()).reshape(self.lanes, -1)
+        by_dataset = _transposed(centred)
 
         def exact(chosen: Array, datasets: Any) -> Array:
             return (lookup(fractions, chosen) * by_dataset[datasets]).sum(1)
@@ -98,8 +103,8 @@ class RowSumKernel(SumsKernel):
         totals = lax.scan(add, start, passes)[0]
         accepted = jnp.ones(self.lanes, bool)
         if self.total_type.kind == "f":
-            return _as_sums(stored(lambda: totals.T), self.rows, accepted)
-        whole = stored(lambda: totals.T[: self.rows].astype(jnp.int32))
+            return _as_sums(_transposed(totals), self.rows, accepted)
+        whole = _transposed(totals[:, : self.rows]).astype(jnp.int32)
         if self.focus is None or self.fractions is None:
             return Sums(whole, None, accepted)
         fractions = self.fractions

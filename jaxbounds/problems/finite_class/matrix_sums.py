@@ -56,7 +56,7 @@ class MatrixSums(Layouts):
                 table.dtype if table.dtype.kind == "f" else np.min_scalar_type(count * int(table.max()))
                 for count in (min(n, GROUP), n)
             )
-            lanes = lanes_for(max(4 * table[0].nbytes, plan.most_points), least=16)
+            lanes = lanes_for(max(2 * table[0].nbytes, plan.most_points), least=16) + _ODD
             kernel = RowSumKernel(counts, table, fractions, focus, *types, rows, lanes)
         else:
             lanes = lanes_for(
