@@ -20,7 +20,7 @@ from racing import hardware
 from workloads import Table, Thresholds
 
 PEERS = {"PyTorch": pytorch, "CuPy": cupy_points, "naive JAX": naive_jax}
-TEST_SECONDS, LAST_START_SECONDS = 200, 440
+TEST_SECONDS, LAST_START_SECONDS = 200, 400
 HEADLINE = Thresholds(1000, 101)
 
 

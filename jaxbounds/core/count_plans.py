@@ -16,7 +16,7 @@ from .poisson import CUT_MASS, poisson_law, stray
 from .shapes import bucket, coarse_bucket, few_shapes, padded, power_of_two
 from .types import Floats, Ints
 
-_DRAW_NS, _CELL_NS, _POINT_NS, _ROW_NS = 1.8, 0.45, 1.2, 0.1
+_DRAW_NS, _CELL_NS, _POINT_NS, _ROW_NS = 1.8, 0.45, 1.0, 0.1
 _ATTEMPT_NS, _CHOICE_NS = 12.0, 1.2
 _BUILD_NS_PER_TABLE, _BUILD_NS_PER_ENTRY = 8e4, 60.0
 _TYPICAL_RUN = 3e5  # datasets over which building the tables is spread

@@ -21,8 +21,10 @@ from .streams import Purpose, Stream
 from .types import Table
 
 PACKED_BITS = 16
+_UNUSED = -1
 MOST_PACKED = 2 ** (PACKED_BITS - 1) - 1
 _MOST_COMPARED = 64  # bytes of counts, up to which comparing each point with every row beats a scatter
+_MOST_BESIDE_A_BYTE = 2**24  # places that leave a point's code a whole byte, which is quicker to read
 
 
 def point_bits(rows: int) -> int:
@@ -151,33 +153,44 @@ class CountKernel(eqx.Module):
         return jnp.where(moved, outcomes - self.rows, outcomes), jnp.where(moved, second, jnp.int32(1))
 
     def _topped_up(self, counts: Array, draws: Array, missing: Array, second: int) -> Array:
+        """With the first `missing` points of each dataset added."""
         lanes = len(missing)
 
-        def along(axis: int) -> Array:
-            return lax.broadcasted_iota(jnp.int32, (self.most_points, lanes), axis)
-
         def outcomes() -> Array:
-            return jnp.where(along(0) < missing, self._points(draws), -1).astype(counts.dtype)
-
-        def added_by(points: Array) -> Array:
-            row = lax.broadcasted_iota(counts.dtype, (len(counts), 1), 0)
-            firsts, seconds = (
-                (points[:, None] == row + start).astype(counts.dtype) for start in (0, self.rows)
-            )
-            return firsts + second * seconds
+            order = lax.broadcasted_iota(jnp.int32, (self.most_points, lanes), 0)
+            return jnp.where(order < missing, self._points(draws), _UNUSED)
 
         if len(counts) * counts.dtype.itemsize <= _MOST_COMPARED:
-            return counts + total(stored(outcomes), added_by)
+            return counts + self._compared(
+                stored(lambda: outcomes().astype(counts.dtype)), len(counts), second
+            )
+        bits = 8 if counts.size <= _MOST_BESIDE_A_BYTE else 2
 
         def codes() -> Array:
-            """A point's place, above two bits that say what it adds: nothing, 1, or else `second`."""
-            row, share = self._place(self._points(draws), second)
-            adds = jnp.where(along(0) < missing, jnp.where(share == 1, 1, 3 if second < 0 else 2), 0)
-            return (row * lanes + along(1)).astype(jnp.uint32) << 2 | adds.astype(jnp.uint32)
+            """A point's place, above `bits` for what it adds: 0, 1, −1, or 2 for another `second`."""
+            points = outcomes()
+            row, share = self._place(jnp.maximum(points, 0), second)
+            adds = jnp.where(points == _UNUSED, 0, jnp.minimum(share, 2)) & (2**bits - 1)
+            place = row * lanes + lax.iota(jnp.int32, lanes)
+            return place.astype(jnp.uint32) << bits | adds.astype(jnp.uint32)
 
         def decoded(code: Array) -> tuple[Array, Array]:
-            adds = code.astype(jnp.int32)
-            return code >> 2, adds << 30 >> 30 if second <= 0 else (adds & 1) + (adds & 2) * (second // 2)
+            low = code.astype(jnp.int32)
+            if second > 0:
+                return code >> bits, (low & 1) + (low & 2) * (second // 2)
+            return code >> bits, low << (32 - bits) >> (32 - bits)
 
         used = jnp.minimum(self.n, self.most_points) * lanes
         return added_at(counts.ravel(), stored(codes), decoded, used).reshape(counts.shape)
+
+    def _compared(self, outcomes: Array, rows: int, second: int) -> Array:
+        """What these points add to each of so many rows."""
+
+        def added_by(points: Array) -> Array:
+            row = lax.broadcasted_iota(points.dtype, (rows, 1), 0)
+            firsts, seconds = (
+                (points[:, None] == row + start).astype(points.dtype) for start in (0, self.rows)
+            )
+            return firsts + second * seconds
+
+        return total(outcomes, added_by)

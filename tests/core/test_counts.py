@@ -86,6 +86,8 @@ def test_comparing_points_with_rows_counts_what_a_scatter_does(paired, dtype, mo
     compared = drawn()
     monkeypatch.setattr("jaxbounds.core.counts._MOST_COMPARED", 0)
     jax.tree.map(np.testing.assert_array_equal, drawn(), compared)
+    monkeypatch.setattr("jaxbounds.core.counts._MOST_BESIDE_A_BYTE", 0)
+    jax.tree.map(np.testing.assert_array_equal, drawn(), compared)
 
 
 def test_counts_come_in_pairs_at_an_n_that_would_not_fit_in_one():
