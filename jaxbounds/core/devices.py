@@ -27,7 +27,8 @@ UNDEFINED = (
 )
 _MOST_STEPS = 64
 _KEPT_KERNELS = 32  # a sweep cycles through some 20
-_CHUNK_NS = 2e7  # long enough to hide a call's overhead, short enough for Ctrl-C to feel prompt
+# A chunk hides a call's overhead, which grows with the memory that it maps, yet lets Ctrl-C feel prompt.
+_CHUNK_NS, _LONGEST_CHUNK_NS, _LEAST_STEPS = 2e7, 5e8, 8
 _BYTES_PER_NS = 16  # generous working memory for each modelled nanosecond of a block
 _chosen: ContextVar[tuple[Sequence[Any] | None, Hosts | None]] = ContextVar("devices", default=(None, None))
 _latest_placed: dict[tuple[int, NamedSharding], Kernel] = {}
@@ -167,7 +168,8 @@ class ChunkRunner:
         self._job = Job(_placed(job.kernel, everywhere), *jax.device_put((job.tally, job.stream), everywhere))
         self._x64 = jax.enable_x64.value  # a caller's setting does not reach other threads
         self.step_blocks = len(self.names) * self._width
-        self.most_steps = int(np.clip(_CHUNK_NS / block_ns, 1, _MOST_STEPS))
+        chunk_ns = np.clip(_LEAST_STEPS * block_ns, _CHUNK_NS, _LONGEST_CHUNK_NS)
+        self.most_steps = int(np.clip(chunk_ns / block_ns, 1, _MOST_STEPS))
         self.local_rows(0, 0)  # or each thread would compile the kernel for itself
 
     def local_rows(self, first: int, steps: int, limit: int | None = None) -> np.ndarray:

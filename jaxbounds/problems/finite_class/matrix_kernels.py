@@ -46,7 +46,7 @@ class ProductKernel(SumsKernel):
     def _centred_counts(self, stream: Stream) -> tuple[Array, Array]:
         """By outcome and dataset, and which datasets are accepted."""
         counts, accepted = self.counts.draw(stream, self.lanes)
-        return stored(lambda: (counts - self.centre[:, None]).astype(jnp.float32)), accepted
+        return (counts - self.centre[:, None]).astype(jnp.float32), accepted
 
     def _unpacked(self, totals: Array) -> Array:
         bits = FLOAT32_BITS // self.fields
