@@ -184,6 +184,15 @@ def test_a_column_unlike_the_others_is_refused_whatever_its_name(losses, column)
         LossTable(frame(losses, stray=column))
 
 
+def test_predictions_beside_their_labels_are_not_taken_for_losses():
+    labels, mistakes = np.arange(300) < 100, np.random.default_rng(1).random((300, 3)) < 0.15
+    assert len(LossTable(frame(mistakes, label=labels)).names) == 3
+    predictions = frame(mistakes ^ labels[:, None], label=labels)
+    with pytest.raises(InputError, match=r"follow column 'label' .* ignore=\['label'\]"):
+        LossTable(predictions)
+    assert len(LossTable(predictions, ignore="label").names) == 3
+
+
 def test_one_message_names_every_doubtful_column():
     with pytest.raises(InputError, match=r"ignore=\['y', 'sex'\]"):
         LossTable(frame(ZERO_ONE, y=[0, 1] * 6, sex=[1, 0] * 6))

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.errors import InputError
-from .names import Role, role_of, words_of
+from .doubts import require_no_doubt, require_no_predictions
+from .names import Role, role_of
 from .sheet import Sheet, number
-from .strays import can_be_index, is_whole, strays
+from .strays import can_be_index, is_whole
 
-_MOST_NAMED = 40  # in one message
 MISSING = re.compile(r"(?i)|n/?a|<na>|nan|nat|none|null|#.*[!?]|#n/a|[-–—?.]")
 # Text that may stand for a loss, such as 0,5 or 12% or yes. Dates and file names do not.
 _LOSS_LIKE = re.compile(
@@ -27,9 +27,10 @@ class Roles(NamedTuple):
 
 def roles_of(sheet: Sheet, weight: str | None, ignore: Any, keep: Any) -> Roles:
     ignored, kept = _chosen("ignore", sheet, ignore), _chosen("keep", sheet, keep)
+    chosen = ignored | kept
     named = [role_of(name) for name in sheet.names] if sheet.names else [None] * sheet.values.shape[1]
     weights = _chosen("weights", sheet, weight) or (
-        {index for index, role in enumerate(named) if role is Role.WEIGHTS} - ignored - kept
+        {index for index, role in enumerate(named) if role is Role.WEIGHTS} - chosen
     )
     if len(weights) > 1:
         both = " and ".join(sheet.column(index) for index in sorted(weights))
@@ -40,7 +41,7 @@ def roles_of(sheet: Sheet, weight: str | None, ignore: Any, keep: Any) -> Roles:
         if index in weights:
             continue
         reason = "ignored" if index in ignored else None
-        if index not in ignored and index not in kept:
+        if index not in chosen:
             reason = _reason_to_set_aside(sheet, index, role, leading=not hypotheses)
         if reason is None:
             hypotheses.append(index)
@@ -50,7 +51,9 @@ def roles_of(sheet: Sheet, weight: str | None, ignore: Any, keep: Any) -> Roles:
     if not hypotheses:
         found = "; ".join(set_aside[:3]) or "only weights"
         raise InputError(f"no column holds losses ({found}). In a text file, check delimiter= and skip_rows=")
-    _require_no_doubt(sheet, hypotheses, named, kept)
+    require_no_doubt(sheet, hypotheses, named, kept)
+    for index in {index for index, role in enumerate(named) if role is Role.LABELS} - chosen - weights:
+        require_no_predictions(sheet, hypotheses, index)
     return Roles(hypotheses, min(weights, default=None), set_aside)
 
 
@@ -65,7 +68,7 @@ def require_numbers(sheet: Sheet, columns: list[int] | None = None) -> None:
     fault = f"holds {text!r:.60}, which is not a finite number" if text else "is empty"
     if columns is None:
         raise InputError(f"losses[{row}][{index}] {fault}")
-    remedy = f"Mend the cell, or drop the column with ignore={_handles(sheet, [index])}"
+    remedy = f"Mend the cell, or drop the column with ignore={sheet.handles([index])}"
     if sheet.last_cells and "," in text and np.isfinite(number(text.replace(",", "."))):
         remedy = "If the comma is the decimal mark, pass decimal=','; write no thousands separators"
     elif re.fullmatch(r"[-−]?\d{1,3}([,.'\s]\d{3})+([.,]\d+)?", text):
@@ -73,12 +76,6 @@ def require_numbers(sheet: Sheet, columns: list[int] | None = None) -> None:
     elif sheet.last_cells and row < 10 and bad[row].all():
         remedy = "If the table starts further down, pass skip_rows= with the number of lines above its header"
     raise InputError(f"{sheet.place(row)}, {sheet.column(index)} {fault}. {remedy}")
-
-
-def _handles(sheet: Sheet, columns: list[int]) -> list[str | int]:
-    """What `ignore` and `keep` would call these columns."""
-    names = sheet.names or [""] * sheet.values.shape[1]
-    return [names[index] if 0 < len(names[index]) <= 60 else index for index in columns[:_MOST_NAMED]]
 
 
 def _chosen(option: str, sheet: Sheet, wanted: Any) -> set[int]:
@@ -118,42 +115,9 @@ def _reason_to_set_aside(sheet: Sheet, index: int, role: Role | None, leading: b
     if role is Role.MODELS and wordy:
         raise InputError(
             f"{sheet.column(index)} suggests a row for each hypothesis, but rows must be outcomes. "
-            f"Transpose the table, or pass ignore={_handles(sheet, [index])} if they are"
+            f"Transpose the table, or pass ignore={sheet.handles([index])} if they are"
         )
     like_losses = 2 * sum(bool(_LOSS_LIKE.fullmatch(word)) for word in words) >= len(words)
     if wordy and (role is Role.PERHAPS_LABELS or not like_losses):
         return "text"
     return None
-
-
-def _require_no_doubt(sheet: Sheet, hypotheses: list[int], named: list[Role | None], kept: set[int]) -> None:
-    """Refuse the columns that may or may not be hypotheses: first by their names, then by their numbers."""
-    most_say_loss = 2 * sum(named[index] is Role.LOSSES for index in hypotheses) > len(hypotheses)
-    doubts = {index: _doubt_by_name(sheet, index, named[index], most_say_loss) for index in hypotheses}
-    unclear = [index for index in hypotheses if doubts[index] and index not in kept]
-    if not unclear:
-        doubts = {hypotheses[at]: doubt for at, doubt in strays(sheet.values[:, hypotheses]).items()}
-        unclear = sorted(index for index in doubts.keys() - kept if named[index] is not Role.LOSSES)
-    if unclear:
-        others, handles = len(unclear) - 1, _handles(sheet, unclear)
-        raise InputError(
-            f"{sheet.column(unclear[0])} {doubts[unclear[0]]}. "
-            + (f"The same or another doubt falls on {others:,} more. " if others else "")
-            + f"Pass ignore={handles} to drop, or keep={handles} to read as losses"
-        )
-
-
-def _doubt_by_name(sheet: Sheet, index: int, role: Role | None, most_say_loss: bool) -> str | None:
-    if sheet.names is None or role is Role.LOSSES or not (role or most_say_loss):
-        return None
-    name, whole = sheet.names[index], is_whole(sheet.values[:, index])
-    if role is Role.INDEX:
-        return "has no name"
-    if role in (Role.WEIGHTS, Role.PERHAPS_WEIGHTS):
-        return f"is named like weights. If it holds them, pass weights={name!r}"
-    if role is Role.PREDICTIONS:
-        return "is named like predictions, but a table holds the loss of each prediction"
-    # A model may well be called random_split, and then fractions show that it is one.
-    if role is not None and (whole or len(words_of(name)) == 1):
-        return f"is named like {role.value}"
-    return "is not named like losses, as the others are" if most_say_loss and whole else None

@@ -1,5 +1,6 @@
 """What a column's name says of its contents."""
 
+import functools
 import re
 from enum import Enum
 
@@ -20,7 +21,7 @@ class Role(Enum):
 
 
 # As pandas, Arrow and R write one.
-_INDEX = re.compile(r"(?i)(unnamed: \d+(\.\d+)*|__index_level_\d+__|level_\d+|\.\.\.1)?")
+_INDEX = re.compile(r"(?i)(unnamed: \d+(\.\d+)*|__index_level_\d+__|level_\d+|\.\.\.\d+)?")
 # On a name's words, joined by spaces. The first match decides.
 _PATTERNS = {
     Role.WEIGHTS: r"(sample ?)?weights?",
@@ -51,6 +52,11 @@ def words_of(name: str) -> list[str]:
 
 
 def role_of(name: str) -> Role | None:
+    return _role_of_family(re.sub(r"\d+", "1", name))
+
+
+@functools.lru_cache(maxsize=1024)
+def _role_of_family(name: str) -> Role | None:
     if _INDEX.fullmatch(name):
         return Role.INDEX
     spellings = {" ".join(words_of(each)) for each in (name, name.casefold())}

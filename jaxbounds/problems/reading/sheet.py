@@ -16,6 +16,7 @@ MAX_OUTCOMES = 5_000_000
 MAX_HYPOTHESES = 100_000
 MAX_CELLS = 50_000_000
 TEXTS_KEPT = 100
+_MOST_NAMED = 40  # in one message
 _TRUTH_VALUES = {
     spell(str(value)): float(value) for value in (True, False) for spell in (str, str.lower, str.upper)
 }
@@ -34,6 +35,11 @@ class Sheet:
     def column(self, index: int) -> str:
         named = self.names is not None and self.names[index]
         return f"column {named!r:.60}" if named else f"column {index} (counting from 0)"
+
+    def handles(self, columns: list[int]) -> list[str | int]:
+        """What `ignore` and `keep` would call these columns, or the first of them."""
+        names = self.names or [""] * self.values.shape[1]
+        return [names[index] if 0 < len(names[index]) <= 60 else index for index in columns[:_MOST_NAMED]]
 
 
 def require_size(rows: int, columns: int, what: str = "losses") -> None:

@@ -1,4 +1,4 @@
-"""Columns whose numbers are unlike the others', and so may be ids or labels whatever their names."""
+"""Columns whose numbers are unlike the others', and so may be no losses whatever their names."""
 
 import numpy as np
 
@@ -46,3 +46,12 @@ def strays(values: Floats) -> dict[int, str]:
     }
     # Where several hold, the first is kept.
     return {index: doubt for doubt in reversed(doubts) for index in np.flatnonzero(doubts[doubt]).tolist()}
+
+
+def look_like_predictions(values: Floats, labels: Floats) -> bool:
+    """Whether most columns rise and fall with the labels, by more than chance would make them."""
+    rows = np.random.default_rng(0).permutation(len(labels))[:_SAMPLED_ROWS]
+    with np.errstate(all="ignore"):
+        columns, centred = (each[rows] - each[rows].mean(0) for each in (values, labels))
+        correlations = centred @ columns / (np.linalg.norm(columns, axis=0) * np.linalg.norm(centred))
+    return bool((correlations > max(0.5, 3 / np.sqrt(len(rows)))).mean() > 0.5)
