@@ -80,10 +80,13 @@ def test_vmap_over_p(name):
 
 
 def test_problems_stack_and_pass_through_jit():
-    problems = [table(LOSSES * scale, facts={"loss_range": (0, 2)}) for scale in (1, 2)]
+    far = np.round(LOSSES * 10) / 2 + 1e6  # its risks do not survive the cast to float32
+    problems = [table(losses, facts={"loss_range": (0, 2e6)}) for losses in (LOSSES, 2 * LOSSES, far)]
     stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *problems)
     values = jax.jit(jax.vmap(lambda problem: jb.simulate(0, problem, N, DATASETS)))(stacked)
-    np.testing.assert_allclose(values, np.outer([1, 2], jb.simulate(0, table(), N, DATASETS)), atol=1e-6)
+    np.testing.assert_allclose(
+        values, np.outer([1, 2, np.nan], jb.simulate(0, table(), N, DATASETS)), atol=1e-6
+    )
 
 
 def test_new_values_do_not_compile_again(compilations):

@@ -85,5 +85,7 @@ def test_traced_losses_and_weights():
         return jb.simulate(0, jb.LossTable(losses, weights), 1, 20_000).mean()
 
     # ERM picks the worse hypothesis, at a cost of 0.25, when it draws the second row. False alarms: 6e-7.
-    mean = jax.jit(excess)(jnp.array(LOSSES), jnp.array([2, 1, 1]))
+    compiled, weights = jax.jit(excess), jnp.array([2, 1, 1])
+    mean = compiled(jnp.array(LOSSES), weights)
     assert abs(mean - 0.25 * 0.25) < 5 * 0.25 * np.sqrt(0.25 * 0.75 / 20_000)
+    assert np.isnan(compiled(jnp.array(LOSSES) + 10**6, weights))  # float32 cannot tell these risks apart

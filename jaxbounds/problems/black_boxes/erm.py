@@ -21,7 +21,7 @@ from ...statistics.sensitivity import sensitivity
 from ..base import Problem
 from ..facts import Facts
 from ..literal.gauge import Gauge, ordinary_size
-from ..literal.sampling import Truth, scoring_sampler, traced_gauge
+from ..literal.sampling import Truth, scoring_sampler, traced_examples, traced_truth
 from ..literal.survey import Survey, surveyed
 from .declarations import check_facts, check_risks, draws_to_check, missed_mass
 from .pointwise import BlackBox, as_float
@@ -113,12 +113,15 @@ class CustomClass(Problem):
         return Truth(risks, gaps, float(self.approximation), np.asarray(self._found.deviation, np.float64))
 
     def literal_sampler(self, n: int, statistic: Statistic) -> Sampler:
-        if is_traced(self):
-            risks = jnp.asarray(self.risks)
-            gauge = self.findings.gauge if self.findings else traced_gauge(self.box)
-            truth = Truth(risks, risks - risks.min(), jnp.asarray(self.approximation, risks.dtype))
-        else:
+        if not is_traced(self):
             gauge, truth = self._found.gauge, self._truth()
+        else:
+            if self.findings:
+                gauge, spread = self.findings.gauge, 2 * self.findings.deviation.max()
+            else:
+                losses = traced_examples(self.box)
+                gauge, spread = Gauge.traced(losses), jnp.ptp(losses)
+            truth = traced_truth(jnp.asarray(self.risks), self.approximation, spread)
         return scoring_sampler(self.box, gauge, truth, self.ties, self.box.point_ns, n, statistic)
 
     def span(self, n: int, statistic: Statistic) -> tuple[float, float]:

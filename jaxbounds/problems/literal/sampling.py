@@ -108,14 +108,21 @@ def scoring_sampler(
     )
 
 
-def traced_gauge(source: Source) -> Gauge:
-    return Gauge.traced(jax.vmap(source.draw_losses)(survey_keys(0, _TRACED_EXAMPLES)))
+def traced_examples(source: Source) -> Array:
+    return jax.vmap(source.draw_losses)(survey_keys(0, _TRACED_EXAMPLES))
+
+
+def traced_truth(risks: Array, approximation: Any, spread: Any) -> Truth:
+    """Nothing can be raised under a trace, so risks whose rounding would show beside `spread` become NaN."""
+    spread, rounding = jnp.asarray(spread, risks.dtype), float(jnp.finfo(risks.dtype).eps) * abs(risks).min()
+    risks = jnp.where((spread > 0) & (rounding > 1e-3 * (spread + jnp.ptp(risks))), jnp.nan, risks)
+    return Truth(risks, risks - risks.min(), jnp.asarray(approximation, risks.dtype))
 
 
 def literal_sampler(problem: Pointwise, hypotheses: int, n: int, statistic: Statistic) -> Sampler:
     if is_traced(problem):
-        risks, approximation = problem.true_risks()
-        gauge, truth = traced_gauge(problem), Truth(risks, risks - risks.min(), approximation)
+        losses = traced_examples(problem)
+        gauge, truth = Gauge.traced(losses), traced_truth(*problem.true_risks(), jnp.ptp(losses))
     else:
         facts, examples = problem.facts(), surveyed(problem, hypotheses).examples
         gauge = Gauge.fitted(examples)
