@@ -112,6 +112,12 @@ def test_commands_run(page, folder):
         assert result.exit_code == 0 and result.output, f"{shlex.join(arguments)}\n{result.output}"
 
 
+def test_the_shipped_study_is_valid(folder):
+    study = ROOT / "examples" / "hoeffding_against_bernstein.toml"
+    result = CliRunner().invoke(main, ["run", str(study), "--dry-run"], catch_exceptions=False)
+    assert result.exit_code == 0 and "75 cells" in result.stdout
+
+
 def test_the_readme_shows_what_its_first_command_prints():
     readme = PAGES[0]
     assert CliRunner().invoke(main, commands(readme)[0]).stdout == blocks(readme, "text")[0].lstrip("\n")

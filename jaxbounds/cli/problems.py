@@ -31,9 +31,8 @@ class ProblemGroup(click.Group):
     """A command whose first word is a kind of problem."""
 
     def __init__(self, *arguments: Any, **settings: Any) -> None:
-        super().__init__(
-            *arguments, **settings | {"subcommand_metavar": "PROBLEM [OPTIONS]...", "options_metavar": ""}
-        )
+        super().__init__(*arguments, **settings)
+        self.options_metavar, self.subcommand_metavar = "", "PROBLEM [OPTIONS]..."
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if args and args[0] not in (*self.commands, *ctx.help_option_names):
