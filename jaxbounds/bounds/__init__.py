@@ -11,7 +11,6 @@ from .base import Bound
 from .catalogue import CATALOGUE, applicable
 from .catalogue import as_bound as as_bound
 from .covers import threshold_cover
-from .empirical import data_bound as data_bound
 from .empirical import empirical_bernstein
 
 __all__ = ["CATALOGUE", "Bound", "applicable", "empirical_bernstein", "threshold_cover"]

@@ -28,7 +28,7 @@ class Roles(NamedTuple):
 def roles_of(sheet: Sheet, weight: str | None, ignore: Any, keep: Any) -> Roles:
     ignored, kept = _chosen("ignore", sheet, ignore), _chosen("keep", sheet, keep)
     chosen = ignored | kept
-    named = [role_of(name) for name in sheet.names] if sheet.names else [None] * sheet.values.shape[1]
+    named = [role_of(name) for name in sheet.names or []] or [None] * sheet.values.shape[1]
     weights = _chosen("weights", sheet, weight) or (
         {index for index, role in enumerate(named) if role is Role.WEIGHTS} - chosen
     )
