@@ -87,7 +87,7 @@ def fraction(name: str, value: Any) -> float:
 def one_of(name: str, value: Any, known: Iterable[str]) -> str:
     choices = list(known)
     if isinstance(value, str) and value in choices:
-        return value
+        return str(value)  # NumPy's strings pass for arrays elsewhere
     nearest = difflib.get_close_matches(str(value), choices, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     raise InputError(f"unknown {name} {value!r}.{hint} Choose from: {', '.join(choices)}")

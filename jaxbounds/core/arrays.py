@@ -41,6 +41,13 @@ def lookup(table: Table, index: Array) -> Array:
     return jnp.asarray(table).at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
+def columns_of(table: Table, choice: Array | None) -> Array:
+    """For each dataset, the column of the table that it chose. With no choice, the table has one column."""
+    if choice is None:
+        return jnp.asarray(table)
+    return lookup(table.ravel(), lax.iota(jnp.int32, len(table))[:, None] * table.shape[1] + choice)
+
+
 def added_at(
     array: Array, codes: Array, decode: Callable[[Array], tuple[Array, Array]], used: Array
 ) -> Array:

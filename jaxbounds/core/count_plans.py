@@ -10,9 +10,10 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from .alias import MAX_ENTRIES, RESOLUTION, index_tables, split_words
-from .counts import MOST_PACKED, CountKernel, Remainder, point_bits
+from .alias import MAX_ENTRIES, RESOLUTION, index_tables
+from .counts import MOST_PACKED, CountKernel, point_bits
 from .poisson import CUT_MASS, poisson_law, stray
+from .remainder import Remainder, remainder_acceptance
 from .shapes import bucket, coarse_bucket, few_shapes, padded, power_of_two
 from .types import Floats, Ints
 
@@ -72,7 +73,7 @@ class CountPlan:
             too_few = self.n - self.most_points - 1
             short = special.pdtr(too_few, self.cell_total) if too_few >= 0 else 0.0
             return np.full_like(self.shares, special.pdtr(self.n, self.cell_total) - short)
-        return _poisson_peak(np.array(float(self.n))) / _poisson_peak(self.n * self.weights[:, self._biggest])
+        return remainder_acceptance(self.n, self.weights[:, self._biggest])
 
     @property
     def acceptance(self) -> float:
@@ -154,7 +155,9 @@ class CountPlan:
             least,
             split,
             by_component(handles[1:first_cell, None]) if self.most_points else None,
-            None if self.most_points else self._remainder(width),
+            None
+            if self.most_points
+            else Remainder.of(self.n, self._biggest, self.weights[:, self._biggest], width),
             handles[0] if mixed else None,
             self.rows,
             self.most_points,
@@ -162,31 +165,6 @@ class CountPlan:
             self.paired,
         )
         return kernel, float(2 * distance / self.acceptance)
-
-    def _remainder(self, width: int) -> Remainder:
-        chances, windows, start = [], [], 0
-        for weight in self.weights[:, self._biggest]:
-            mean = self.n * weight
-            counts, probabilities = poisson_law(mean)
-            possible = (counts <= self.n) & (abs(counts - mean) <= stray(mean * max(1 - weight, 0)))
-            chances.append(np.pad(probabilities[possible] / probabilities.max(), 1))
-            windows.append((counts[possible][0] - 1, start, start + len(chances[-1]) - 1))
-            start += len(chances[-1])
-        scaled = padded(np.concatenate(chances), coarse_bucket(start, 2**14), 0) * np.nextafter(2.0**64, 0)
-        window = padded(np.array(windows, np.int32).T, width, axis=1)
-        return Remainder(np.int32(self._biggest), window, *split_words(scaled.astype(np.uint64)))
-
-
-def _poisson_peak(means: Floats) -> Floats:
-    """The largest probability of each Poisson law; by Stirling's series where `gammaln` would cancel."""
-    mode = np.floor(means)
-    large = np.maximum(mode, 100)
-    excess = np.where(mode < 100, 0, means - mode)
-    stirling = (
-        -np.log(2 * np.pi * large) / 2 - 1 / (12 * large) + 1 / (360 * large**3) - 1 / (1260 * large**5)
-    )
-    direct = special.xlogy(mode, means) - means - special.gammaln(mode + 1)
-    return np.exp(np.where(mode < 100, direct, stirling + large * np.log1p(excess / large) - excess))
 
 
 def _count_law(mean: float) -> tuple[int, Floats]:

@@ -16,7 +16,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from .alias import AliasTables
-from .arrays import added_at, lookup, stored, total
+from .arrays import added_at, columns_of, stored, total
+from .remainder import Remainder
 from .streams import Purpose, Stream
 from .types import Table
 
@@ -46,30 +47,6 @@ class Counts(NamedTuple):
         if self.split is None:
             return total(self.stored)
         return total(self.stored, lambda rows: jnp.add(*Counts(rows, self.split).halves()))
-
-
-def _of_component(table: Table, component: Array | None) -> Array:
-    """The columns of a (rows, components) table that each dataset uses."""
-    if component is None:
-        return jnp.asarray(table)
-    return lookup(table.ravel(), lax.iota(jnp.int32, len(table))[:, None] * table.shape[1] + component)
-
-
-class Remainder(eqx.Module):
-    """The chance to accept each remainder of the undrawn outcome, as a 64-bit fraction."""
-
-    outcome: Table
-    window: Table  # for each component: its least remainder, and where its chances start and end
-    chance_high: Table
-    chance_low: Table
-
-    def accepts(self, stream: Stream, remainder: Array, component: Array | None) -> Array:
-        least, start, end = _of_component(self.window, component)
-        # Both ends of a window hold a chance of zero.
-        place = jnp.clip(remainder - least + start, start, end)
-        high, low = (word[0] for word in stream.word_pairs(Purpose.ACCEPT, 1, len(remainder)))
-        chance = lookup(self.chance_high, place)
-        return (high < chance) | ((high == chance) & (low < lookup(self.chance_low, place)))
 
 
 class CountKernel(eqx.Module):
@@ -145,7 +122,7 @@ class CountKernel(eqx.Module):
         if self.cells is None:
             return Counts(jnp.zeros(shape, jnp.int32), PACKED_BITS if self.packed else None)
         drawn = self.tables.draw(stream, Purpose.CELLS, self.cells, shape, component)
-        return Counts(drawn if self.packed else drawn + _of_component(self.least, component), self.split)
+        return Counts(drawn if self.packed else drawn + columns_of(self.least, component), self.split)
 
     def _place(self, outcomes: Array, second: int) -> tuple[Array, Array]:
         """The row that stores each outcome, and what one point adds to it."""

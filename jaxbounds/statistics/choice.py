@@ -53,7 +53,7 @@ class Choice(eqx.Module):
             index = lookup(self.by_rank, key & (scale - 1))
             return index, Sums(((key >> self.key_bits) - lookup(self.lift, index))[None], None, sums.accepted)
         lanes = len(sums.accepted)
-        word = stream.word_pairs(Purpose.TIES, 1, lanes)[0][0] if self.random else None
+        word = stream.words(Purpose.TIES, 1, lanes)[0] if self.random else None
         index = lookup(self.by_rank, winning_rank(self._tied(sums), jnp.asarray(self.ranks), word))
         place = index[None] * lanes + lax.iota(jnp.int32, lanes)[None]
         part = None if sums.part is None else lookup(sums.part.ravel(), place)

@@ -9,7 +9,7 @@ from ...core.shapes import lanes_for, padded
 from ...core.slabs import slabs
 from ...core.types import Floats
 from ...statistics.choice import PART_ROUNDING
-from ...statistics.sums import SumsKernel, SumsSampler
+from ...statistics.sums import SumsSampler
 from .focus import Focus
 from .matrix_kernels import FLOAT32_BITS, GROUP, ProductKernel, RowSumKernel
 from .matrix_layouts import VECTOR, Layout, Layouts
@@ -25,46 +25,43 @@ class MatrixSums(Layouts):
             into[part, : self._rows] = convert(padded(self.table[part], self._rows, axis=1) / unit)
         return into
 
+    def _means(self, centre: Floats, unit: float, real: bool) -> tuple[Floats, Floats, Floats, float]:
+        """In units: the totals at `centre`; the means of the rest and of its whole units; the top part."""
+        laws = np.stack([centre, self.n * self.weights - centre])
+        origin, mean, whole_mean, most_fraction = *np.zeros((3, self.table.shape[1])), 0.0
+        for part in slabs(*self.table.shape):
+            scaled = self.table[part] / unit
+            whole = np.floor(scaled) if real else np.rint(scaled)
+            sums = laws[:, part] @ whole
+            whole_mean += sums[1]
+            if real:
+                sums += laws[:, part] @ (fractions := scaled - whole)
+                most_fraction = max(most_fraction, fractions.max())
+            origin, mean = origin + sums[0], mean + sums[1]
+        return origin, mean, whole_mean, most_fraction
+
     def sampler(self) -> SumsSampler:
         layout, plan, attempt_ns = self.cheapest()
         n, rows, real = self.n, self._rows, self._levels > layout.most_units
         unit = self._top / layout.most_units if real or self.step is None else self.step
         centre = np.round(n * self.weights) * layout.centred
-        laws = np.stack([centre, n * self.weights - centre])
-        origin, mean, floor_mean, most_fraction = *np.zeros((3, self.table.shape[1])), 0.0
-        for part in slabs(*self.table.shape):
-            scaled = self.table[part] / unit
-            whole = np.floor(scaled) if real else np.rint(scaled)
-            sums = laws[:, part] @ whole
-            floor_mean += sums[1]
-            if real:
-                sums += laws[:, part] @ (fractions := scaled - whole)
-                most_fraction = max(most_fraction, fractions.max())
-            origin, mean = origin + sums[0], mean + sums[1]
-
-        focus = None
+        origin, mean, whole_mean, most_fraction = self._means(centre, unit, real)
+        focus, fractions = None, None
         if self.statistic is not None and layout.focused:
-            focus = Focus.of(self.statistic, n, self.depth, origin, mean, floor_mean, rows)
-        fractions = np.zeros((rows, self._slots + layout.by_rows), np.float32) if focus else None
-        if fractions is not None:
+            focus = Focus.of(self.statistic, n, self.depth, origin, mean, whole_mean, rows)
+            fractions = np.zeros((rows, self._slots + layout.by_rows), np.float32)
             self._scaled(unit, _fractions, fractions.T)
         counts, bias = plan.build()
-        kernel: SumsKernel
+        kernel: RowSumKernel | ProductKernel
         if layout.by_rows:
             table = self._row_table(layout, unit, real)
-            types = (
-                table.dtype if table.dtype.kind == "f" else np.min_scalar_type(count * int(table.max()))
-                for count in (min(n, GROUP), n)
-            )
+            group_type, total_type = (_type_of_sum(table, count) for count in (min(n, GROUP), n))
             lanes = lanes_for(max(2 * table[0].nbytes, plan.most_points), least=16) + _ODD
-            kernel = RowSumKernel(counts, table, fractions, focus, *types, rows, lanes)
+            kernel = RowSumKernel(counts, table, fractions, focus, group_type, total_type, rows, lanes)
         else:
-            lanes = lanes_for(
-                max(self._slots // 2 + plan.most_points, rows), 128 if self._slots < 2**16 else 8
-            )
+            lanes = lanes_for(max(plan.rows + plan.most_points, rows), 128 if self._slots < 2**16 else 8)
             lanes += _ODD * (layout.focused and lanes > _ODD)
-            centres = padded(centre, self._slots, 0).astype(np.int32)
-            limbs = self._limbs(layout, unit, real)
+            limbs, centres = self._limbs(layout, unit, real), padded(centre, self._slots, 0).astype(np.int32)
             kernel = ProductKernel(counts, limbs, fractions, focus, centres, layout.fields, rows, lanes)
         part_size = float(most_fraction * (4 * np.sqrt(n) if layout.centred else n))
         return SumsSampler(
@@ -105,6 +102,11 @@ class MatrixSums(Layouts):
         if real and not layout.focused:
             self._scaled(unit, _fractions, limbs[rows:].T)
         return np.ascontiguousarray(limbs.reshape(len(limbs), layout.pieces, -1).swapaxes(0, 1))
+
+
+def _type_of_sum(table: np.ndarray, count: int) -> np.dtype:
+    """The narrowest that holds the sum of so many rows."""
+    return table.dtype if table.dtype.kind == "f" else np.min_scalar_type(count * int(table.max()))
 
 
 def _fractions(scaled: Floats) -> Floats:
