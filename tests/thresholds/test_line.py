@@ -108,6 +108,11 @@ def test_edges_of_grids(p, theta_star, thresholds, n, dtype):
         np.testing.assert_allclose(found, [tail_of(law, t, strict) for t in law], rtol=1e-9)
 
 
+def test_a_function_that_pools_its_argument_is_read_one_x_at_a_time():
+    pooling = jb.NoisyThreshold(lambda x: 0.5 + np.max([x, -x]) / 2, 0, None)
+    assert pooling.facts().best_risk == pytest.approx(0.25, abs=1e-12)
+
+
 def test_a_float32_grid_holds_theta_star():
     assert jb.NoisyThreshold(0.8, 0.3, jnp.linspace(-1, 1, 21, dtype=jnp.float32)).facts().approximation == 0
 

@@ -1,5 +1,6 @@
 """Users' functions of x, evaluated on the host."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -13,17 +14,19 @@ from ...core.types import Floats
 def evaluated(name: str, function: Callable[..., Any], x: Floats) -> tuple[Floats, float]:
     """A function's values in float64, and the relative rounding that they carry."""
     with jax.ensure_compile_time_eval():
-        try:
+        values = None
+        with contextlib.suppress(TypeError, ValueError):
             values = np.asarray(function(x))
-        except (TypeError, ValueError):  # written for one number at a time, as with `if x > 0`
+        # A function of one number may fail on many, like `if x > 0`, or pool them, like `np.max([x, -x])`.
+        if values is None or values.shape != x.shape:
             try:
                 values = np.array([function(point) for point in x.tolist()])
             except (TypeError, ValueError) as error:
                 raise InputError(f"{name} must be a function of one number x in [-1, 1]: {error}") from error
-    if values.dtype.kind not in "biuf" or values.shape not in ((), x.shape):
+    if values.dtype.kind not in "biuf" or values.shape != x.shape:
         raise InputError(f"{name} must return one number for each x, got {values!r:.60}")
     precision = float(np.finfo(values.dtype if values.dtype.kind == "f" else np.float64).eps)
-    values = np.broadcast_to(values, x.shape).astype(np.float64)
+    values = values.astype(np.float64)
     if (bad := ~np.isfinite(values)).any():
         raise InputError(f"{name} must be finite on [-1, 1], got {values[bad][0]} at x = {x[bad][0]:g}")
     return values, precision
