@@ -14,6 +14,7 @@ from ..statistics.linear import LinearStatistic
 
 # A question that the cost model prices above this is refused.
 MOST_SECONDS = 120.0
+OTHER_METHODS = "use method 'auto', 'importance' or 'mc'"
 
 # Natural logs of probabilities, then lower and upper limits that cover their numerical error.
 LogLimits = tuple[Floats, Floats, Floats]
@@ -157,5 +158,5 @@ def require_affordable(seconds: float, what: str) -> None:
         cost = f"about {seconds:,.0f} s" if np.isfinite(seconds) else "too much memory"
         raise Unavailable(
             f"{what} would take {cost} to compute exactly, past the limit of the exact method "
-            f"({MOST_SECONDS:g} s of modelled time); use method 'auto', 'importance' or 'mc'"
+            f"({MOST_SECONDS:g} s of modelled time); {OTHER_METHODS}"
         )

@@ -21,7 +21,7 @@ from ..exact_law import (
     require_affordable,
 )
 from .inversion import Inversion
-from .line import Line, line_of
+from .lineup import Lineup, lineup_of
 
 if TYPE_CHECKING:
     from ..finite_class.walk import WalkModel
@@ -38,9 +38,9 @@ class Choices:
     """The chances of some places, by tiers of their Chernoff bounds. A tier is computed once, and the same
     way whichever question asks first."""
 
-    def __init__(self, line: Line, n: int, values: Floats, wanted: Bools) -> None:
-        self._line, self._n = line, n
-        self._ceilings = np.where(wanted, line.log_ceilings(n), -np.inf)
+    def __init__(self, lineup: Lineup, n: int, values: Floats, wanted: Bools) -> None:
+        self._lineup, self._n = lineup, n
+        self._ceilings = np.where(wanted, lineup.log_ceilings(n), -np.inf)
         places = np.flatnonzero(self._ceilings > -np.inf)
         self._places = places[np.argsort(values[places], kind="stable")]
         self.values, self.ceilings = values[self._places], self._ceilings[self._places]
@@ -52,7 +52,7 @@ class Choices:
     def _inversion(self, places: Ints, depth: float) -> tuple[Inversion, int]:
         ceilings = self._ceilings[places]
         centre = int(places[abs(ceilings - (ceilings.max() + ceilings.min()) / 2).argmin()])
-        return Inversion(self._line, self._n, places, centre, depth), centre
+        return Inversion(self._lineup, self._n, places, centre, depth), centre
 
     def _tier(self, tier: float) -> Floats:
         """Log masses and their limits, for the tier's places in the order of their values."""
@@ -107,18 +107,18 @@ class ChoiceLaw(ExactLaw):
     """The law of a statistic that depends on θ̂ alone."""
 
     def __init__(self, model: WalkModel, setting: Setting) -> None:
-        self._line, places = line_of(model, setting.ranks)
-        self._n, self._values = setting.n, np.empty(len(self._line.copies))
+        self._lineup, places = lineup_of(model, setting.ranks)
+        self._n, self._values = setting.n, np.empty(len(self._lineup.copies))
         self._values[places] = setting.offsets
 
     @cached_property
     def _all(self) -> Choices:
-        return Choices(self._line, self._n, self._values, np.ones(len(self._values), bool))
+        return Choices(self._lineup, self._n, self._values, np.ones(len(self._values), bool))
 
     @cached_property
     def _favoured(self) -> int:
         """1 if ties go to the larger value, −1 if to the smaller, and 0 if neither is worth knowing."""
-        ranks = self._line.ranks
+        ranks = self._lineup.ranks
         if ranks is None or len(np.unique(np.sign(np.diff(ranks)))) < 2:
             return 0
         rises = np.diff(self._values[np.argsort(ranks)])
@@ -129,7 +129,7 @@ class ChoiceLaw(ExactLaw):
         """Ties within the event, or outside it, do not move it. Giving those to the left saves rows."""
         inside = self._values >= least
         ranks = np.arange(len(inside)) + len(inside) * (inside != (self._favoured > 0))
-        return Choices(dataclasses.replace(self._line, ranks=ranks), self._n, self._values, inside)
+        return Choices(dataclasses.replace(self._lineup, ranks=ranks), self._n, self._values, inside)
 
     def _parts(self, cuts: Floats) -> tuple[list[tuple[Choices, Ints]], Ints]:
         """Which sums answer the cuts, and the place of each cut's answer among them."""
@@ -137,9 +137,8 @@ class ChoiceLaw(ExactLaw):
         firsts, which = np.unique(np.searchsorted(values, cuts, side="right"), return_inverse=True)
         if not self._favoured or len(firsts) > _MOST_RELABELLINGS:
             return [(self._all, firsts)], which
-        return [
-            (self._relabelled(least), np.zeros(1, int)) for least in np.append(values, np.inf)[firsts]
-        ], which
+        leasts = np.append(values, np.inf)[firsts]
+        return [(self._relabelled(least), np.zeros(1, int)) for least in leasts], which
 
     def log_tails(self, cuts: Floats) -> LogLimits:
         certain = cuts < self._all.values[0]

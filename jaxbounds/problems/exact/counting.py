@@ -9,7 +9,7 @@ from scipy.special import gammaln
 from ...core.binomial import EPSILON, log_rounding
 from ...core.errors import Unavailable
 from ...core.types import Floats, Ints
-from ..exact_law import AtomLaw, widened
+from ..exact_law import OTHER_METHODS, AtomLaw, widened
 from .scores import Scores
 
 MOST_DATASETS = 10**7
@@ -31,8 +31,7 @@ def counting_law(scores: Scores) -> AtomLaw:
     if log_datasets > np.log(MOST_DATASETS):
         raise Unavailable(
             f"{n:,} draws from {outcomes:,} distinct outcomes give about 1e{log_datasets / np.log(10):.0f} "
-            f"vectors of counts, past the limit of {MOST_DATASETS:,} that the exact method lists; "
-            "use method 'auto', 'importance' or 'mc'"
+            f"vectors of counts, past the limit of {MOST_DATASETS:,} for the exact method; {OTHER_METHODS}"
         )
     return AtomLaw(lambda: _atoms(scores), 1e-3 + np.exp(log_datasets) * (3e-7 + 1e-8 * hypotheses))
 

@@ -86,59 +86,47 @@ class Crossing:
             return np.inf
         return float(each.mean(0).sum() * (high - low + 1) + (1e-3 + 2e-8 * (hull**2).sum(0)).sum())
 
+    def _thinning(self, kind: int, place: int, earlier: Ints, later: Ints) -> Floats:
+        """Across the cell before a threshold; the first has none."""
+        cell = max(place - 1, 0)
+        return thinning(earlier, later, self._before[kind, cell], self._cells[kind, cell] * (place > 0))
+
+    def _log_counts(self, kind: int, place: int, counts: Ints, wholes: Ints) -> Floats:
+        """The log law of how many points of a kind come before a threshold, by how many there are."""
+        return log_split(counts, wholes, self._before[kind, place], self._after[kind, place])
+
     def log_chance(self) -> tuple[float, float]:
         """Its logarithm, and the error in that from rounding."""
         n, (low, high) = self._n, self._first_losses()
         first_losses = np.arange(low, high + 1)
-        windows, log_firsts = (
-            self._windows(first_losses),
-            log_binomial_pmf(first_losses, n, *self._after[::-1, 0]),
-        )
+        log_firsts = log_binomial_pmf(first_losses, n, *self._after[::-1, 0])
+        # Neighbouring K go together in a chunk, whose window holds all of theirs.
+        windows = self._windows(first_losses)
         size = int(np.clip(_CHUNK_ENTRIES // (windows[1] - windows[0] + 1).prod(1).max(), 1, 16))
-        chunks = [slice(start, start + size) for start in range(0, len(first_losses), size)]
-        lows = np.minimum.reduceat(windows[0], range(0, len(first_losses), size))
-        ends = np.maximum.reduceat(windows[1], range(0, len(first_losses), size)) + 1
-        stayed = [np.ones((len(first_losses[chunk]), 1, 1)) for chunk in chunks]
-        hulls, parts = [np.zeros(1, np.int64)] * 2, []
-        spans = [[slice(0, 1)] * 2] * len(chunks)
-        for place in range(self._band.shape[1]):
-            earlier, hulls = (
-                hulls,
-                [np.arange(lows[:, kind, place].min(), ends[:, kind, place].max()) for kind in (0, 1)],
-            )
-            cell = max(place - 1, 0)
-            steps = [
-                thinning(
-                    earlier[kind],
-                    hulls[kind],
-                    self._before[kind, cell],
-                    self._cells[kind, cell] * (place > 0),
-                )
-                for kind in (0, 1)
-            ]
-            log_ups = log_split(
-                hulls[0], n - first_losses[::-1], self._before[0, place], self._after[0, place]
-            )[::-1]
-            log_downs = log_split(hulls[1], first_losses, self._before[1, place], self._after[1, place])
+        starts = range(0, len(first_losses), size)
+        lows, ends = np.minimum.reduceat(windows[0], starts), np.maximum.reduceat(windows[1], starts) + 1
+        chunks = [slice(start, start + size) for start in starts]
+        # By chunk: the chances of having stayed in the band, and which of the counts a and b they are for.
+        stayed = [(np.ones((len(first_losses[chunk]), 1, 1)), slice(0, 1), slice(0, 1)) for chunk in chunks]
+        ups, downs, parts = np.zeros(1, np.int64), np.zeros(1, np.int64), []
+        for place, (floor, ceiling) in enumerate(self._band.T):
+            least, end = lows[..., place].min(0), ends[..., place].max(0)
+            earlier_ups, earlier_downs = ups, downs
+            ups, downs = np.arange(least[0], end[0]), np.arange(least[1], end[1])
+            up_steps = self._thinning(0, place, earlier_ups, ups)
+            down_steps = self._thinning(1, place, earlier_downs, downs)
+            log_ups = self._log_counts(0, place, ups, n - first_losses[::-1])[::-1] + log_firsts[:, None]
+            log_downs = self._log_counts(1, place, downs, first_losses)
             for index, chunk in enumerate(chunks):
-                ups, downs = (
-                    slice(
-                        lows[index, kind, place] - hulls[kind][0], ends[index, kind, place] - hulls[kind][0]
-                    )
-                    for kind in (0, 1)
-                )
-                chances = advanced(
-                    stayed[index], steps[0][ups, spans[index][0]], steps[1][downs, spans[index][1]]
-                )
-                losses = (first_losses[chunk, None] + hulls[0][ups])[..., None] - hulls[1][downs]
-                left = (losses <= self._band[0, place]) | (losses >= self._band[1, place])
-                left &= chances > 0
-                logs = (log_firsts[chunk, None] + log_ups[chunk, ups])[..., None] + log_downs[
-                    chunk, None, downs
-                ]
-                parts.append(log_total(logs[left] + np.log(chances[left])))
-                chances[left] = 0
-                stayed[index], spans[index] = chances, [ups, downs]
+                chances, earlier_a, earlier_b = stayed[index]
+                a, b = map(slice, lows[index, :, place] - least, ends[index, :, place] - least)
+                chances = advanced(chances, up_steps[a, earlier_a], down_steps[b, earlier_b])
+                losses = (first_losses[chunk, None] + ups[a])[..., None] - downs[b]
+                exits = ((losses <= floor) | (losses >= ceiling)) & (chances > 0)
+                logs = log_ups[chunk, a, None] + log_downs[chunk, None, b]
+                parts.append(log_total(logs[exits] + np.log(chances[exits])))
+                chances[exits] = 0
+                stayed[index] = chances, a, b
         total = log_total(np.array(parts))
         return total, float(log_rounding(n, total)) + EPSILON * self._band.shape[1] * (256 + 8 * abs(total))
 

@@ -1,4 +1,4 @@
-"""The chances that ERM picks some places on a line, from one pass in each direction.
+"""The chances that ERM picks some places of a lineup, from one pass in each direction.
 
 With Poisson counts the two sides of a place are independent. The chance with exactly n points is a Fourier
 coefficient in the number of points. Tilting puts that number's mean at n and the event at the centre of the
@@ -12,9 +12,9 @@ import numpy as np
 from ...core.binomial import EPSILON, log_poisson_pmf, log_rounding
 from ...core.poisson import stray
 from ...core.types import Floats, Ints
-from .draws import NO_DRAW, DrawRule, draw_count, draw_order, draw_rule
-from .lindley import Nodes, Side, wins, wins_seconds
-from .line import Line
+from .lindley import Nodes, TiltedCells, wins, wins_seconds
+from .lineup import Lineup
+from .random_ties import NO_DRAW, DrawRule, draw_count, draw_order, draw_rule
 
 # Places share a tilt while their counts' means are within this many standard deviations of n.
 SHARED_SPREAD = 2.5
@@ -26,13 +26,13 @@ class Inversion:
     """Serves `centre`, and those of the ascending `places` that suit its tilt. It neglects events of tilted
     probability about exp(−depth)."""
 
-    def __init__(self, line: Line, n: int, places: Ints, centre: int, depth: float) -> None:
-        self._n, self._depth, last = n, depth, len(line.harmful)
-        self._lines = (line, line.mirrored)
-        tilts = line.tilts(centre, places[-1]), line.mirrored.tilts(last - centre, last - places[0])
-        left, right = (np.add(*side.tilted(by)) for side, by in zip(self._lines, tilts, strict=True))
-        mass = line.free + left[:centre].sum() + right[: last - centre].sum()
-        gain = line.gains(tilts[0][:centre]).sum() + line.mirrored.gains(tilts[1][: last - centre]).sum()
+    def __init__(self, lineup: Lineup, n: int, places: Ints, centre: int, depth: float) -> None:
+        self._n, self._depth, last = n, depth, len(lineup.harmful)
+        self._lineups = (lineup, lineup.mirrored)
+        tilts = lineup.tilts(centre, places[-1]), lineup.mirrored.tilts(last - centre, last - places[0])
+        left, right = (np.add(*side.tilted(by)) for side, by in zip(self._lineups, tilts, strict=True))
+        mass = lineup.free + left[:centre].sum() + right[: last - centre].sum()
+        gain = lineup.gains(tilts[0][:centre]).sum() + lineup.mirrored.gains(tilts[1][: last - centre]).sum()
         self._rate, self._log_ceiling = n / mass, n * (np.log1p(gain) if mass > 0.5 else np.log(mass))
         # Moving a place across a cell moves that cell from the one side's tilt to the other's.
         inner = left[places[0] :], right[::-1][: places[-1] - places[0]]
@@ -44,19 +44,21 @@ class Inversion:
         self._tilts = [by[: ends[-1]] for by, ends in zip(tilts, self._targets, strict=True)]
         self._starts = [self._first_rival(way) for way in (0, 1)]
         dropped = (np.arange(last) < self._starts[0]) | (np.arange(last)[::-1] < self._starts[1])
-        self._free = self._rate * (line.free + (line.harmful + line.helpful)[dropped].sum())
-        self._rivals = int(line.copies[self._starts[0] : last + 1 - self._starts[1]].sum())
+        self._free = self._rate * (lineup.free + (lineup.harmful + lineup.helpful)[dropped].sum())
+        self._rivals = int(lineup.copies[self._starts[0] : last + 1 - self._starts[1]].sum())
 
     def _first_rival(self, way: int) -> int:
         """Those before it are left out: the chance that any is as good as a later, untilted place is tiny."""
-        line = self._lines[way]
+        lineup = self._lineups[way]
         untilted = min(np.searchsorted(self._tilts[way], 0, side="right"), self._targets[way][0])
-        harmful, helpful = (np.cumsum(part[:untilted][::-1])[::-1] for part in (line.harmful, line.helpful))
+        harmful, helpful = (
+            np.cumsum(part[:untilted][::-1])[::-1] for part in (lineup.harmful, lineup.helpful)
+        )
         logs = -self._rate * np.maximum(np.sqrt(helpful) - np.sqrt(harmful), 0) ** 2
         return int(np.searchsorted(np.logaddexp.accumulate(logs), -self._depth))
 
     def _means(self, way: int) -> tuple[Floats, Floats]:
-        harmful, helpful = self._lines[way].tilted(self._tilts[way])
+        harmful, helpful = self._lineups[way].tilted(self._tilts[way])
         return self._rate * harmful[self._starts[way] :], self._rate * helpful[self._starts[way] :]
 
     @cached_property
@@ -80,38 +82,40 @@ class Inversion:
     @cached_property
     def _order(self) -> float:
         """Of the rule for random ties. A guess is enough, since the rule brackets the truth."""
-        line, means = self._lines[0], np.concatenate([self._means(0), self._means(1)], axis=1)
-        if line.ranks is not None or not means.size:
+        lineup, means = self._lineups[0], np.concatenate([self._means(0), self._means(1)], axis=1)
+        if lineup.ranks is not None or not means.size:
             return np.inf
-        return draw_order(2 * np.sqrt(np.median(means.prod(0))), 0.6 * self._depth) * line.copies.max()
+        return draw_order(2 * np.sqrt(np.median(means.prod(0))), 0.6 * self._depth) * lineup.copies.max()
 
     @cached_property
     def _rule(self) -> DrawRule:
-        return draw_rule(self._rivals, self._order) if self._lines[0].ranks is None else NO_DRAW
+        return draw_rule(self._rivals, self._order) if self._lineups[0].ranks is None else NO_DRAW
 
-    def _side(self, way: int, strict: Floats, rows: Ints) -> Side:
+    def _side(self, way: int, strict: Floats, rows: Ints) -> TiltedCells:
         start = self._starts[way]
-        return Side(*self._means(way), self._tilts[way][start:], self._targets[way] - start, strict, rows)
+        return TiltedCells(
+            *self._means(way), self._tilts[way][start:], self._targets[way] - start, strict, rows
+        )
 
     def _tie_rows(self, way: int) -> tuple[Floats, Ints]:
-        line, start, targets = self._lines[way], self._starts[way], self._targets[way]
-        if line.ranks is None:
+        lineup, start, targets = self._lineups[way], self._starts[way], self._targets[way]
+        if lineup.ranks is None:
             points = self._rule.points
-            strict = 1 - points[:, None] ** line.copies[start : targets[-1]]
+            strict = 1 - points[:, None] ** lineup.copies[start : targets[-1]]
             return strict, np.broadcast_to(np.arange(len(points)), (len(targets), len(points)))
-        rows = _shared_rows(line.ranks[start:], targets - start)
+        rows = _shared_rows(lineup.ranks[start:], targets - start)
         leaders = targets[np.searchsorted(-rows, -np.arange(rows[0] + 1), side="right") - 1]
-        return (line.ranks[start : targets[-1]] < line.ranks[leaders, None]).astype(float), rows[:, None]
+        return (lineup.ranks[start : targets[-1]] < lineup.ranks[leaders, None]).astype(float), rows[:, None]
 
     @property
     def seconds(self) -> float:
         total = 1e-3
-        for way, line in enumerate(self._lines):
+        for way, lineup in enumerate(self._lineups):
             start, targets = self._starts[way], self._targets[way]
             rows = np.full(targets[-1] - start, float(draw_count(self._rivals, self._order)))
-            if line.ranks is not None:
+            if lineup.ranks is not None:
                 ahead = np.searchsorted(targets, np.arange(start, targets[-1]), side="right")
-                rows = _shared_rows(line.ranks[start:], targets - start)[ahead] + 1.0
+                rows = _shared_rows(lineup.ranks[start:], targets - start)[ahead] + 1.0
             side = self._side(way, np.zeros(0), targets)
             total += wins_seconds(side, len(self._nodes.indices), self._depth, rows)
         return total
@@ -120,7 +124,7 @@ class Inversion:
         """For each place: a log scale, the chance in that unit, and its errors from neglect and rounding."""
         n, every, rule = self._n, self._nodes, self._rule
         sides = [self._side(way, *self._tie_rows(way)) for way in (0, 1)]
-        shares = rule.shares(self._lines[0].copies[self.places])
+        shares = rule.shares(self._lineups[0].copies[self.places])
         size = shares.size + max(len(side.strict) for side in sides) * int(stray(n, self._depth)) * 8
         chances, batch = np.zeros((2, len(self.places))), max(_BATCH // size, 4)
         for first in range(0, len(every.indices), batch):

@@ -11,7 +11,7 @@ from ...core.caching import remembered
 from ...core.errors import Unavailable
 from ...core.laws import FiniteLaws
 from ...core.types import Floats, Ints
-from ..exact_law import log_suffix_sums, widened
+from ..exact_law import OTHER_METHODS, log_suffix_sums, widened
 from .lindley import trimmed
 
 MOST_SUMS = 2**24
@@ -66,7 +66,7 @@ class LatticeSum:
         if length > MOST_SUMS:
             raise Unavailable(
                 f"the total loss spreads over about {length:.0e} lattice points, past the limit of "
-                f"{MOST_SUMS:,} for the exact method; use method 'auto', 'importance' or 'mc'"
+                f"{MOST_SUMS:,} for the exact method; {OTHER_METHODS}"
             )
         return length
 

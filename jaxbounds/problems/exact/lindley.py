@@ -64,7 +64,7 @@ class Filter:
 
 
 @dataclass(frozen=True)
-class Side:
+class TiltedCells:
     """Tilted cells, in the order met. Cell i lies between thresholds i and i + 1."""
 
     harmful: Floats  # Poisson means, after the tilt
@@ -98,7 +98,7 @@ def _step_law(harmful: float, helpful: float, nodes: Nodes, depth: float) -> tup
     return int(ups[0] - downs[-1]) + first, Filter(taps[:, first:end]), lost + outside
 
 
-def wins(side: Side, nodes: Nodes, depth: float) -> tuple[Complexes, Floats, Floats]:
+def wins(side: TiltedCells, nodes: Nodes, depth: float) -> tuple[Complexes, Floats, Floats]:
     """For each target: its weight of beating the side, of shape (nodes, rows read); a bound on the absolute
     error from cut tails; and one on rounding, as a share of the weight at φ = 0."""
     depth += np.log(16.0 * (len(side.tilts) + 1))
@@ -138,7 +138,7 @@ def wins(side: Side, nodes: Nodes, depth: float) -> tuple[Complexes, Floats, Flo
     return found, errors[0], errors[1]
 
 
-def wins_seconds(side: Side, nodes: int, depth: float, rows: Floats) -> float:
+def wins_seconds(side: TiltedCells, nodes: int, depth: float, rows: Floats) -> float:
     """Modelled time of `wins`, given how many rows are live in each cell."""
     depth += np.log(16.0 * (len(side.tilts) + 1))
     counts, drift = side.harmful + side.helpful, side.helpful - side.harmful

@@ -20,7 +20,7 @@ _STEEPEST = 360.0
 
 
 @dataclass(frozen=True)
-class Line:
+class Lineup:
     """Cell i lies between places i and i + 1. Its harmful points cost the places after it, and its helpful
     points those before it. Free points favour none. All masses add up to 1."""
 
@@ -31,9 +31,9 @@ class Line:
     ranks: Ints | None  # the least rank at each place; None draws among tied hypotheses
 
     @cached_property
-    def mirrored(self) -> Line:
+    def mirrored(self) -> Lineup:
         ranks = None if self.ranks is None else self.ranks[::-1]
-        return Line(self.helpful[::-1], self.harmful[::-1], self.free, self.copies[::-1], ranks)
+        return Lineup(self.helpful[::-1], self.harmful[::-1], self.free, self.copies[::-1], ranks)
 
     def tilts(self, place: int, last: int) -> Floats:
         """For the cells before `last`: the cheapest tilt under which `place` beats all before it, continued.
@@ -77,8 +77,8 @@ class Line:
         return np.where(blocked, np.inf, np.minimum.accumulate(self.ranks) < self.ranks)
 
 
-def line_of(model: WalkModel, ranks: Ints | None) -> tuple[Line, Ints]:
-    """The line, and each hypothesis's place on it. Thresholds with no mass between them share a place."""
+def lineup_of(model: WalkModel, ranks: Ints | None) -> tuple[Lineup, Ints]:
+    """The lineup, and each hypothesis's place in it. Thresholds with no mass between them share a place."""
     model = model.restricted(np.arange(len(model.positions)), relative=True)
     up, down, total = model.up[1:], model.down[1:], model.weights.sum()
     filled = up + down > 0
@@ -88,7 +88,8 @@ def line_of(model: WalkModel, ranks: Ints | None) -> tuple[Line, Ints]:
         copies = np.ones_like(copies)
         least_ranks = np.full(len(copies), len(places))
         np.minimum.at(least_ranks, places, ranks)
-    return Line(up[filled] / total, down[filled] / total, model.down[0] / total, copies, least_ranks), places
+    lineup = Lineup(up[filled] / total, down[filled] / total, model.down[0] / total, copies, least_ranks)
+    return lineup, places
 
 
 def _before(cells: Floats | Bools) -> Floats:

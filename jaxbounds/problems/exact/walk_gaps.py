@@ -13,8 +13,8 @@ import numpy as np
 from ...core.binomial import EPSILON, log_binomial_pmf, log_rounding
 from ...core.types import Floats
 from ..exact_law import AtomLaw, Setting, log_total, require_affordable
-from .draws import NO_DRAW, draw_count, draw_rule
-from .line import Line, line_of
+from .lineup import Lineup, lineup_of
+from .random_ties import NO_DRAW, draw_count, draw_rule
 from .thinning import FLOOR, advanced, log_split, thinning
 
 if TYPE_CHECKING:
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
 
 def gap_law(model: WalkModel, setting: Setting) -> AtomLaw:
-    n, (line, places) = setting.n, line_of(model, setting.ranks)
-    count, rows = len(line.copies), 1 if setting.ranks is not None else draw_count(len(places))
+    n, (lineup, places) = setting.n, lineup_of(model, setting.ranks)
+    count, rows = len(lineup.copies), 1 if setting.ranks is not None else draw_count(len(places))
     seconds = count**2 * (4e-4 + n**2 * (2e-8 + rows * (1e-8 + n * 1.2e-10)))
     seconds += count * n * (1e-4 + n**2 * 2e-9 * (1 + rows / 2))
     require_affordable(seconds, f"the law of {setting.statistic.name} at n = {n:,} on {count:,} thresholds")
@@ -31,16 +31,16 @@ def gap_law(model: WalkModel, setting: Setting) -> AtomLaw:
 
 
 def _atoms(model: WalkModel, setting: Setting) -> tuple[Floats, Floats, Floats, Floats]:
-    n, (line, places) = setting.n, line_of(model, setting.ranks)
-    rule = draw_rule(len(places)) if line.ranks is None else NO_DRAW
-    totals, last, parts = np.arange(n + 1), len(line.harmful), []
+    n, (lineup, places) = setting.n, lineup_of(model, setting.ranks)
+    rule = draw_rule(len(places)) if lineup.ranks is None else NO_DRAW
+    totals, last, parts = np.arange(n + 1), len(lineup.harmful), []
     outside = model.restricted(np.arange(len(places)), relative=False)
     for place, hypothesis in enumerate(np.unique(places, return_index=True)[1]):
-        left, left_masses = _beats(line, place, n, rule.points, (0.0, 0.0))
+        left, left_masses = _beats(lineup, place, n, rule.points, (0.0, 0.0))
         right, right_masses = _beats(
-            line.mirrored, last - place, n, rule.points, (outside.up[0], outside.down[0])
+            lineup.mirrored, last - place, n, rule.points, (outside.up[0], outside.down[0])
         )
-        left *= rule.shares(line.copies[[place]])[0, 0, :, None, None]
+        left *= rule.shares(lineup.copies[[place]])[0, 0, :, None, None]
         lost, kept = (
             log_split(totals, totals, *pair) for pair in zip(left_masses, right_masses, strict=True)
         )
@@ -59,13 +59,13 @@ def _atoms(model: WalkModel, setting: Setting) -> tuple[Floats, Floats, Floats, 
 
 
 def _beats(
-    line: Line, place: int, n: int, points: Floats, beyond: tuple[float, float]
+    lineup: Lineup, place: int, n: int, points: Floats, beyond: tuple[float, float]
 ) -> tuple[Floats, tuple[float, float]]:
     """The chance that `place` beats those before it, by draw and by its harmful and helpful points on that
     side, and the masses of those two kinds. The masses `beyond` the last rival count as on that side."""
     counts, masses = np.arange(n + 1), (0.0, 0.0)
     chances, ahead = np.ones((len(points), n + 1, n + 1)), counts[:, None] < counts
-    cells = [(line.harmful[rival], line.helpful[rival], rival) for rival in reversed(range(place))]
+    cells = [(lineup.harmful[rival], lineup.helpful[rival], rival) for rival in reversed(range(place))]
     for harmful, helpful, rival in [*cells, (*beyond, -1)]:
         chances = advanced(
             chances,
@@ -75,9 +75,9 @@ def _beats(
         masses = masses[0] + harmful, masses[1] + helpful
         if rival >= 0:
             wins_tie = (
-                points ** line.copies[rival]
-                if line.ranks is None
-                else line.ranks[[rival]] > line.ranks[place]
+                points ** lineup.copies[rival]
+                if lineup.ranks is None
+                else lineup.ranks[[rival]] > lineup.ranks[place]
             )
             ties = chances[:, counts, counts] * wins_tie[:, None]
             chances *= ahead

@@ -28,11 +28,8 @@ _PROBES = 8
 class SupLaw(ExactLaw):
     def __init__(self, model: WalkModel, setting: Setting) -> None:
         distinct = np.unique(model.positions, return_index=True)[1]
-        self._model, self._n, self._name = (
-            model.restricted(distinct, False),
-            setting.n,
-            setting.statistic.name,
-        )
+        self._model = model.restricted(distinct, relative=False)
+        self._n, self._name = setting.n, setting.statistic.name
         self._slopes, self._chances = np.array(setting.statistic.slopes), self._model.losses.weights
         # A loss that is always 0, or always 1, has one total.
         firsts, lasts = setting.n * (self._chances[0] == 0), setting.n * (self._chances[1] > 0)
@@ -60,7 +57,7 @@ class SupLaw(ExactLaw):
             return exits, None, 1e-3
         if len(kept) > _MOST_PLANNED:
             return exits, None, np.inf
-        model = self._model.restricted(kept, False)
+        model = self._model.restricted(kept, relative=False)
         crossing = Crossing(model, self._n, band[:, kept], exits[:, kept], neglected)
         return exits, crossing, crossing.seconds
 
