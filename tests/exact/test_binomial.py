@@ -13,7 +13,7 @@ def true_logs(k, n, p):
         p = mpmath.mpf(p)
         mass = mpmath.log(mpmath.binomial(n, k)) + k * mpmath.log(p) + (n - k) * mpmath.log(1 - p)
         odds = np.longdouble(mpmath.nstr(p / (1 - p), 25))
-    counts = np.arange(k, min(n, k + 400_000), dtype=np.longdouble)
+    counts = np.arange(k, min(n, k + 200 + int(16 * np.sqrt(n * float(p * (1 - p))))), dtype=np.longdouble)
     return float(mass), float(mass + float(np.log1p(np.cumprod(odds * (n - counts) / (counts + 1)).sum())))
 
 

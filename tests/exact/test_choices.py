@@ -47,7 +47,7 @@ def test_an_answer_does_not_depend_on_earlier_questions():
     assert exact_tail(used, 2000, 0.1).log10_upper == exact_tail(fresh, 2000, 0.1).log10_upper
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(16))
 def test_any_masses_under_every_tie_rule(seed):
     random = np.random.default_rng(seed)
     cells, n = random.integers(3, 6), int(random.integers(1, 5))

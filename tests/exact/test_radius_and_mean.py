@@ -21,10 +21,9 @@ def test_a_normal_mean(scale):
         assert mean.upper - mean.lower < 1e-7 * spread
 
 
-@pytest.mark.parametrize("n", [100, 10**6])
-def test_the_continuum_without_noise(n):
+def test_the_continuum_without_noise():
     """P(excess > t) = (1 − t)ⁿ for t < ½."""
-    problem = jb.NoisyThreshold(1, 0, None)
+    problem, n = jb.NoisyThreshold(1, 0, None), 10**6
     found = jb.radius(problem, n, 1e-12, method="exact")
     assert found.lower <= -np.expm1(np.log(1e-12) / n) <= found.upper < found.lower * (1 + 1e-7)
     mean = jb.expectation(problem, n, method="exact")

@@ -55,9 +55,11 @@ def assert_radius_and_mean(problem, n, statistic, law):
 
 
 def assert_laws(problem, n, laws, ties):
-    for statistic in STATISTICS if ties == "lowest" else STATISTICS[:4]:
+    # The sups ignore ties, and the other two statistics of θ̂ are these, shifted or negated.
+    for statistic in STATISTICS if ties == "lowest" else ("excess", "gap"):
         assert_tails(problem, n, statistic, laws[statistic])
-        assert_radius_and_mean(problem, n, statistic, laws[statistic])
+        if statistic not in ("sup_lower", "sup_upper"):  # theirs come from the tails, just as sup_abs's do
+            assert_radius_and_mean(problem, n, statistic, laws[statistic])
 
 
 @pytest.mark.parametrize("ties", TIE_RULES)
