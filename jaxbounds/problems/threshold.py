@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 
 from ..core.arguments import is_traced, one_of, precision_of, real, reals, whole
+from ..core.binomial import EPSILON
 from ..core.caching import remembered
 from ..core.errors import InputError, Unavailable
 from ..core.lattices import merge_close
@@ -29,7 +30,6 @@ from .line.sides import Line
 from .line.traced import TracedLine
 
 MAX_THRESHOLDS = 10**6 + 1
-_EPSILON = float(np.finfo(np.float64).eps)
 
 
 class NoisyThreshold(FiniteProblem):
@@ -63,20 +63,17 @@ class NoisyThreshold(FiniteProblem):
         ties: str = "lowest",
         marginal: Any = None,
     ) -> None:
-        self.noise = p if callable(p) or isinstance(p, NoiseForm) else None
-        if self.noise is not None:
-            margins(self.noise, np.linspace(-1, 1, 257), 0.0)
-        self.p = None if self.noise is not None else p if is_traced(p) else _checked_p(p)
-        self.theta_star = (
-            theta_star
-            if is_traced(theta_star)
-            else float(_on_line("theta_star", real("theta_star", theta_star)))
-        )
+        if callable(p) or isinstance(p, NoiseForm):
+            margins(p, np.linspace(-1, 1, 257), 0.0)  # raises if its values are not chances to keep a label
+            self.p, self.noise = None, p
+        else:
+            self.p, self.noise = p if is_traced(p) else _checked_p(p), None
+        self.theta_star = theta_star if is_traced(theta_star) else _checked_star(theta_star)
         given = thresholds is None or is_traced(thresholds)
         self.thresholds = thresholds if given else _grid(thresholds)
         self.ties = one_of("ties", ties, TIE_RULES)
         self.marginal = None if marginal is None else Marginal.of(marginal)
-        self.precision = _EPSILON if given or np.ndim(thresholds) == 0 else precision_of(thresholds)
+        self.precision = EPSILON if given or np.ndim(thresholds) == 0 else precision_of(thresholds)
 
     def describe(self) -> str:
         parts = [
@@ -97,7 +94,7 @@ class NoisyThreshold(FiniteProblem):
     def _line(self) -> Line:
         """The law of a point. Its knots are the thresholds; points that differ by rounding are made equal."""
         noise = _checked_p(self.p) if self.noise is None else self.noise
-        theta_star = float(_on_line("theta_star", real("theta_star", self.theta_star)))
+        theta_star = _checked_star(self.theta_star)
         if self.thresholds is None:
             return Line(noise, theta_star, self.marginal)
         points = np.append(reals("thresholds", self.thresholds), [theta_star, -1.0, 1.0])
@@ -168,8 +165,12 @@ def _checked_p(p: Any) -> float:
     return p
 
 
+def _checked_star(theta_star: Any) -> float:
+    return float(_on_line("theta_star", real("theta_star", theta_star)))
+
+
 def _on_line(name: str, points: Any) -> Any:
-    if np.any(np.abs(points) > 1 + 4 * _EPSILON):
+    if np.any(np.abs(points) > 1 + 4 * EPSILON):
         raise InputError(f"{name} must lie in [-1, 1], got {np.ravel(points)[np.abs(points).argmax()]:g}")
     return np.clip(points, -1, 1)
 

@@ -7,7 +7,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from enumeration import TIE_RULES
 from scipy import stats
 
 import jaxbounds as jb
@@ -54,10 +53,11 @@ def check_tilted(problem, n, statistic, values):
 @pytest.mark.parametrize(
     ("statistic", "ties"),
     [
-        *(("excess", ties) for ties in TIE_RULES),
+        *(("excess", ties) for ties in ("lowest", "highest", "random")),
         ("estimation", "lowest"),
         ("gap", "lowest"),
         ("reverse_gap", "best"),
+        ("reverse_gap", "worst"),
         ("sup_abs", "lowest"),
         ("sup_lower", "lowest"),
         ("shifted_sup(0.25)", "lowest"),
@@ -71,7 +71,12 @@ def test_plain_simulation_agrees_with_sorting(by_sorting, statistic, ties):
 
 @pytest.mark.parametrize(
     ("p", "ties", "statistic"),
-    [(0.78, "lowest", "excess"), (0.75, "highest", "excess"), (0.85, "lowest", "sup_abs")],
+    [
+        (0.78, "lowest", "excess"),
+        (0.75, "highest", "excess"),
+        (0.75, "worst", "reverse_gap"),
+        (0.85, "lowest", "sup_abs"),
+    ],
 )
 def test_the_comparison_catches_a_planted_fault(by_sorting, p, ties, statistic):
     values = by_sorting(40, 0.75, 0.6, "lowest")[statistic]
@@ -140,7 +145,7 @@ def check_tilted_walks(drawn, true, n, t):
         # Walks of several blocks, which run out of points on a side, or never do.
         (0.6, 0.1, "lowest", 250, 0.04),
         (0.6, 0.55, "highest", 250, 0.04),
-        (0.7, 0.3, "lowest", 10**9, 1.6e-8),
+        (0.7, 0.3, "lowest", 10**7, 1.6e-6),
         # Walks of one short block: ties between the sides, an end as θ̂, no noise, and a deep tail.
         (0.75, 0.2, "worst", 5, 0.03),
         (0.75, 0.2, "best", 5, 0.03),

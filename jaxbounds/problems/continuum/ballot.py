@@ -16,11 +16,19 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logsumexp, xlogy
 
-from ...core.binomial import EPSILON, log_binomial_pmf, log_binomial_tail, log_poisson_pmf, log_rounding
+from ...core.binomial import EPSILON, log_binomial_pmf, log_poisson_pmf, log_rounding
 from ...core.poisson import CUT_MASS
 from ...core.types import Floats, Ints
 from ..exact_law import ExactLaw, LogLimits, require_affordable
-from .screening import FIRST_LOWEST, likely_counts, steps_to_settle, walk_decay, walk_shortfall
+from .walk_laws import (
+    FIRST_LOWEST,
+    fair_ballots,
+    likely_counts,
+    stays_above,
+    steps_to_settle,
+    walk_decay,
+    walk_shortfall,
+)
 
 _LOG_CUT = float(np.log(CUT_MASS / 2))
 _SECONDS_PER_TERM, _SECONDS_PER_CUT = 3e-8, 8e-3
@@ -31,16 +39,6 @@ def _tabulated(function: Callable[[Ints], Floats], whole: Ints) -> Floats:
     """A function of whole numbers that repeat."""
     low, high = whole.min(), whole.max()
     return function(np.arange(low, high + 1))[whole - low] if high - low < whole.size else function(whole)
-
-
-def _fair_ballots(steps: Ints, depths: Ints) -> Floats:
-    """P(a fair walk is at its lowest, at this depth, after this many steps), by ratios of neighbours."""
-    size = steps[:, None] + 1
-    ups = (size - 1) // 2 - np.arange(len(depths) // 2 + 1)
-    ratios = np.maximum(ups + 1, 0) / (size - ups)
-    ratios[:, 0] = np.exp(log_binomial_pmf(ups[:, 0], steps + 1, 0.5))
-    masses = np.repeat(np.cumprod(ratios, axis=1), 2, axis=1)[:, : len(depths)]
-    return np.where((size - depths) % 2 == 1, 2 * (depths + 1) / size * masses, 0)
 
 
 @dataclass
@@ -89,21 +87,6 @@ class BallotLaw(ExactLaw):
         stride = max(int(np.sqrt(variance) / 4 - 1) // 2 * 2 + 1, 1)
         return likely_counts(self.n, share, stride), stride
 
-    def _stays_above(self, steps: Ints, depths: int) -> Floats:
-        """P(the walk never goes below −m), by (steps, m). By reflection, it is
-        P(end ≥ −m) − (q/p)^(m + 1)·P(end ≥ m + 2)."""
-        q, steps, m = 1 - self.p, steps[:, None], np.arange(depths)
-        # Masses of the number of up steps, downwards from the fewest that end at 2 or above, and upwards.
-        fewest, further = (steps + 3) // 2, np.arange(depths // 2 + 2)
-        tail = np.exp(log_binomial_tail(fewest, steps, self.p, q))
-        fewer, more = (
-            np.pad(np.exp(log_binomial_pmf(ups, steps, self.p, q)).cumsum(1), ((0, 0), (1, 0)))
-            for ups in (fewest - 1 - further, fewest + further)
-        )
-        ends_above = tail + np.take_along_axis(fewer, fewest - (steps - m + 1) // 2, axis=1)
-        mirrored = tail - np.take_along_axis(more, (steps + m + 3) // 2 - fewest, axis=1)
-        return ends_above - (q / self.p) ** (m + 1) * mirrored
-
     def _lowest_beyond(self, s: float, mass: float, counts: Ints, first: bool) -> tuple[Floats, Floats]:
         """P(the side holds each count, and its last lowest point is past s at each depth), as a log scale
         for each count and a matrix. With `first`, the first lowest point, one deeper."""
@@ -115,11 +98,11 @@ class BallotLaw(ExactLaw):
         logs = np.logaddexp.accumulate(joint - peak[:, None], axis=1) + xlogy(steps - steps[0], self.decay)
         top = np.maximum(logs.max(1), -1e300)
         stays = _tabulated(
-            lambda k: self._stays_above(k.ravel(), 1).reshape(k.shape), np.clip(rest - 1, 0, self.settled)
+            lambda k: stays_above(self.p, k.ravel(), 1).reshape(k.shape), np.clip(rest - 1, 0, self.settled)
         )
         after = np.where(rest > 0, (1 - self.p if first else self.p) * stays, (rest == 0) * (not first))
         # The drift's share of a ballot probability is decay^step · (q/p)^(depth/2).
-        ballots = _fair_ballots(steps, depths)
+        ballots = fair_ballots(steps, depths)
         matrix = (np.exp(logs - top[:, None]) * after) @ ballots * ((1 - self.p) / self.p) ** (depths / 2)
         elsewhere = log_poisson_pmf(n - counts, n * (1 - mass)) - log_poisson_pmf(n, n)
         return peak + top + elsewhere + xlogy(steps[0], self.decay), matrix
@@ -133,7 +116,7 @@ class BallotLaw(ExactLaw):
                 counts, stride = self._counts(s, mass)
                 scale, matrix = self._lowest_beyond(s, mass, counts, first)
                 others, which = np.unique(np.minimum(self.n - counts, self.settled), return_inverse=True)
-                higher = self._stays_above(others, matrix.shape[1])[which]
+                higher = stays_above(self.p, others, matrix.shape[1])[which]
                 logs.append(scale)
                 weights.append(stride * (matrix * higher).sum(1))
         if (

@@ -16,12 +16,11 @@ from ...core.poisson import CUT_MASS
 from ...core.shapes import bucket
 from ...core.streams import Purpose, Stream
 from ...core.types import Floats, Ints, Table
-from .screening import likely_counts
+from .walk_laws import likely_counts
 
 BLOCK = 32
 MOST_STEPS = 2**14  # in one walk; longer ones are cheaper as cells
 BLOCK_NS = 7.0
-FOLD = 32  # rows in which words are drawn: the CPU backend vectorises a few long rows badly
 _FIELD_BITS, _STEP_BITS = 8, 15
 
 Law = tuple[Ints, Floats]  # values, and their probabilities or weights
@@ -37,8 +36,9 @@ def _paths(length: int, last: bool) -> tuple[Ints, Ints, Ints, Floats]:
     if length == 0:
         zero = np.zeros(1, np.int64)
         return zero, zero, zero, np.ones(1)
-    net, depth, step, paths = (np.tile(each, 2) for each in _paths(length - 1, last))
-    net += np.repeat([1, -1], len(net) // 2)
+    net, depth, step, paths = _paths(length - 1, last)
+    net = np.append(net + 1, net - 1)
+    depth, step, paths = np.tile(depth, 2), np.tile(step, 2), np.tile(paths, 2)
     depth, step = np.maximum(depth, -net), np.where(-net + last > depth, length, step)
     _, one, which = np.unique(_packed(net, depth, step), return_index=True, return_inverse=True)
     return net[one], depth[one], step[one], np.bincount(which, paths).astype(np.float64)
@@ -81,10 +81,10 @@ def looked_up(handles: Table, index: Callable[[], Array]) -> Array:
     return stored(lambda: lookup(handles.ravel(), places))
 
 
-def draw_folded(tables: AliasTables, stream: Stream, purpose: int, handles: Array) -> Array:
+def draw_each(tables: AliasTables, stream: Stream, purpose: int, handles: Array) -> Array:
     """One draw for each handle."""
-    folded = handles.reshape(FOLD, -1)
-    return tables.draw(stream, purpose, folded, (FOLD, folded.shape[1])).reshape(handles.shape)
+    rows = handles.reshape(-1, handles.shape[-1])
+    return tables.draw(stream, purpose, rows, (rows.shape[0], rows.shape[1])).reshape(handles.shape)
 
 
 def block_starts(shape: tuple[int, ...]) -> Array:
@@ -113,7 +113,7 @@ class Walk(NamedTuple):
 
 def fair_walk(stream: Stream, steps: Array, rows: int) -> tuple[Array, Array]:
     """The least height and the last. Fair labels need no table: a word's bits say which are flipped."""
-    words = stream.words(Purpose.CELLS, FOLD, rows * len(steps) // FOLD).reshape(rows, -1)
+    words = stream.words(Purpose.CELLS, rows, len(steps))
     lengths = jnp.clip(steps - block_starts(words.shape), 0, BLOCK)
     # Past the walk's end, labels count as kept, which leaves its least height as it is.
     flips = jnp.where(lengths > 0, words >> (BLOCK - lengths).astype(jnp.uint32), 0).astype(jnp.int32)

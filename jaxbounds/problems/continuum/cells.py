@@ -1,7 +1,7 @@
 """The line cut into cells. Their counts fix Rn at the nodes between them."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -11,9 +11,27 @@ from jax import Array
 from ...core.arrays import lookup
 from ...core.shapes import padded, power_of_two
 from ...core.types import Bools, Floats, Table
-from ..line.sides import Line
+from ..line.sides import Line, Side
 
 _TABLE_ENTRIES, _MOST_PIECES = 2**20, 256
+
+
+class _SideCells(NamedTuple):
+    """Outwards from θ*."""
+
+    ends: Floats
+    kept: Floats
+    flipped: Floats
+    open: Bools
+
+
+def _side_cells(side: Side, p: float | None, reach: float, count: int) -> _SideCells:
+    distances = np.linspace(0, reach, count + 1)
+    masses = np.full(count, reach / max(count, 1))  # exactly equal, so that they share a table
+    if reach < side.mass:
+        distances, masses = np.append(distances, side.mass), np.append(masses, side.mass - reach)
+    flipped = np.clip(np.diff(side.flipped(distances)) if p is None else (1 - p) * masses, 0, masses)
+    return _SideCells(distances[1:], masses - flipped, flipped, np.arange(len(masses)) < count)
 
 
 @dataclass(frozen=True)
@@ -30,20 +48,18 @@ class Cells:
     @staticmethod
     def of(line: Line, reaches: tuple[float, float], count: int) -> "Cells":
         """About `count` equal cells out to these distances, and one closed cell for the rest of each side."""
-        halves: list[tuple[Any, ...]] = []
-        for side, reach in zip(line.sides, reaches, strict=True):
-            fine = max(int(count * reach / sum(reaches)), reach > 0)
-            distances = np.linspace(0, reach, fine + 1)
-            masses = np.full(fine, reach / max(fine, 1))  # exactly equal, so that they share a table
-            if reach < side.mass:
-                distances, masses = np.append(distances, side.mass), np.append(masses, side.mass - reach)
-            flipped = np.diff(side.flipped(distances)) if line.p is None else (1 - line.p) * masses
-            flipped = np.clip(flipped, 0, masses)
-            halves.append((distances[1:], masses - flipped, flipped, np.arange(len(masses)) < fine))
-        (distances, kept, flipped, searched), right = [each[::-1] for each in halves[0]], halves[1]
-        nodes = np.concatenate([-distances, [0], right[0]])
-        up, down = np.append(flipped, right[1]), np.append(kept, right[2])
-        return Cells(line, nodes, len(kept), up, down, np.append(searched, right[3]))
+        left, right = (
+            _side_cells(side, line.p, reach, max(int(count * reach / sum(reaches)), reach > 0))
+            for side, reach in zip(line.sides, reaches, strict=True)
+        )
+        return Cells(
+            line,
+            nodes=np.concatenate([-left.ends[::-1], [0], right.ends]),
+            star=len(left.ends),
+            up=np.append(left.flipped[::-1], right.kept),
+            down=np.append(left.kept[::-1], right.flipped),
+            open=np.append(left.open[::-1], right.open),
+        )
 
     @property
     def excesses(self) -> Floats:
@@ -51,28 +67,27 @@ class Cells:
 
     def interior(self, n: int, rows: int) -> tuple["Interior", float]:
         """What lies inside the cells, and the most that its tables move a point, in expected points."""
-        widths, rises, profile, warps, error = np.diff(self.nodes), np.diff(self.excesses), None, None, 0.0
-        if self.line.p is None:
-            pieces = int(np.clip(_TABLE_ENTRIES // power_of_two(rows), 4, _MOST_PIECES))
-            share = np.linspace(0, 1, 2 * pieces + 1)
-            gained = (
-                self.line.excess(self.nodes[:-1, None] + widths[:, None] * share) - self.excesses[:-1, None]
-            )
-            # Up points outnumber down points by just the risk that is gained.
-            masses = np.maximum.accumulate(
-                [(widths[:, None] * share + sign * gained) / 2 for sign in (1, -1)], 2
-            )
-            quantiles = [
-                np.interp(share[::2] * row[-1], row, share) if row[-1] > 0 else share[::2]
-                for row in masses.reshape(-1, len(share))
-            ]
-            warps = padded(np.reshape(quantiles, (2, len(widths), -1)), rows, axis=1).astype(np.float32)
-            warps[..., 0], warps[..., -1] = 0, 1
-            profile = padded(gained[:, ::2], rows, 0).astype(np.float32)
-            bend = abs(gained[:, 1::2] - (gained[:, :-1:2] + gained[:, 2::2]) / 2)
-            error = 2 * n * float(bend[self.open].max())
-        widths, rises = (padded(each, rows, 0).astype(np.float32) for each in (widths, rises))
-        return Interior(widths, rises, profile, warps), error
+        widths, rises = (
+            padded(np.diff(each), rows, 0).astype(np.float32) for each in (self.nodes, self.excesses)
+        )
+        if self.line.p is not None:
+            return Interior(widths, rises, None, None), 0.0
+        pieces = int(np.clip(_TABLE_ENTRIES // power_of_two(rows), 4, _MOST_PIECES))
+        # The ends of the pieces, and between them the middles, where the tables' error is measured.
+        share = np.linspace(0, 1, 2 * pieces + 1)
+        passed = np.diff(self.nodes)[:, None] * share
+        gained = self.line.excess(self.nodes[:-1, None] + passed) - self.excesses[:-1, None]
+        # Up points outnumber down points by just the risk that is gained.
+        masses = np.maximum.accumulate([(passed + gained) / 2, (passed - gained) / 2], axis=2)
+        quantiles = [
+            np.interp(share[::2] * row[-1], row, share) if row[-1] > 0 else share[::2]
+            for row in masses.reshape(-1, len(share))
+        ]
+        warps = padded(np.reshape(quantiles, (2, len(passed), -1)), rows, axis=1).astype(np.float32)
+        warps[..., 0], warps[..., -1] = 0, 1
+        profile = padded(gained[:, ::2], rows, 0).astype(np.float32)
+        bend = abs(gained[:, 1::2] - (gained[:, :-1:2] + gained[:, 2::2]) / 2)
+        return Interior(widths, rises, profile, warps), 2 * n * float(bend[self.open].max())
 
 
 def _interpolated(table: Table, row: Array, x: Array) -> Array:

@@ -74,10 +74,8 @@ class ErmTilts(Tilts):
 def _many_flips(cells: Cells, n: int, cut: float) -> ErmTilts:
     """The reverse gap is at most θ*'s own deviation, so one route serves."""
     right = np.arange(len(cells.up)) >= cells.star
-    least, target = (
-        np.array([cells.line.least_risk]),
-        np.floor(n * (cells.line.least_risk + np.array([cut]))) + 1,
-    )
+    least = np.array([cells.line.least_risk])
+    target = np.floor(n * (least + cut)) + 1
     log_bound, multiplier = coin_chernoff(n, least, target)
     return ErmTilts(cells, log_bound, multiplier * np.array([[~right, right]]), multiplier * target)
 
@@ -95,11 +93,13 @@ def _winning(
 
     # A pull does part of the work of winning: only the cells whose `fair` is above half of it need more.
     lower, first = bracket(cell, masses.shape[1], upper=False), np.searchsorted(fair, pulls / 2)
-    plain, made_fair = (
-        np.append(np.cumsum(each[::-1])[::-1], 0)[first]
-        for each in (np.array(kept + flipped), kept * np.exp(-fair) + flipped * np.exp(fair))
-    )
-    losing = (lower * masses).sum() - np.append(np.cumsum(kept[::-1])[::-1], 0)[first]
+
+    def pushed(by_cell: Floats) -> Floats:
+        """For each pull, the sum over those cells."""
+        return np.append(np.cumsum(by_cell[::-1])[::-1], 0)[first]
+
+    plain, made_fair = pushed(kept + flipped), pushed(kept * np.exp(-fair) + flipped * np.exp(fair))
+    losing = (lower * masses).sum() - pushed(kept)
     outermost = np.maximum(fair.max(initial=0) - pulls / 2, 0)
     change = losing * np.expm1(-pulls) + made_fair * np.exp(-pulls / 2) - plain
     change += masses[flipped_kind, cell] * np.expm1(outermost)

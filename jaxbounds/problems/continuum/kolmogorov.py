@@ -53,7 +53,7 @@ class OneSidedLaw(ExactLaw):
                 return np.minimum([value, value - error, value + error], 0)
             stride = max(stride // 8, 1)
         # Only a t of a few steps in a vast sample comes here, and its event is all but certain.
-        lower = self.log_tail(max(8 * t, 2 * np.sqrt(n) * 0.01 / n))[1]
+        lower = OneSidedLaw.log_tail(self, max(8 * t, 0.02 / np.sqrt(n)))[1]
         return np.array([max(-2 * n * t * t, lower), lower, 0.0])
 
     def log_tails(self, cuts: Floats) -> LogLimits:

@@ -26,14 +26,14 @@ from .blocks import (
     block_laws,
     block_starts,
     blocks_for,
-    draw_folded,
+    draw_each,
     looked_up,
     table_bias,
 )
 from .placing import Placing
-from .screening import steps_to_settle, walk_decay
 from .values import PLACE_ROUNDING
 from .variates import BETA_BIAS
+from .walk_laws import steps_to_settle, walk_decay
 
 _MOST_REST_ENTRIES = 2**20
 
@@ -58,14 +58,14 @@ class LabelWalks(Kernel):
         return looked_up(self.blocks, lambda: first + jnp.clip(counts - block_starts(shape), 0, BLOCK))
 
     def draw(self, stream: Stream) -> Draws:
-        left = draw_folded(self.tables, stream, Purpose.COMPONENT, jnp.full(self.lanes, self.left_count))
+        left = draw_each(self.tables, stream, Purpose.COMPONENT, jnp.full(self.lanes, self.left_count))
         counts = jnp.stack([left, self.n - left])
-        walk = Walk.of(draw_folded(self.tables, stream, Purpose.CELLS, self._handles(counts)))
+        walk = Walk.of(draw_each(self.tables, stream, Purpose.CELLS, self._handles(counts)))
         lows, steps = walk.lowest(self.placing.last)
         losses = jnp.minimum(*lows)
         if self.rest is not None:
             walked = jnp.add(*jnp.minimum(counts, BLOCK * self.rows))
-            flips = draw_folded(self.tables, stream, Purpose.TIES, lookup(self.rest, walked))
+            flips = draw_each(self.tables, stream, Purpose.TIES, lookup(self.rest, walked))
             losses += flips + ((walked - jnp.add(*walk.end)) >> 1)
         placed = self.placing.place(stream, lows, steps, counts, jnp.zeros((2, 1), jnp.float32), losses)
         return Draws(placed.code, self.placing.values.value(placed.code), placed.accepted)

@@ -81,9 +81,8 @@ class Continuum:
         if not statistic.at_erm:
             # The two ends' empirical risks add up to 1, and so do their true ones.
             highs = {1: 1 - least, -1: least + (1 + statistic.gap_weight) * largest}
-            return statistic.gap_weight * largest * (least > 0), max(
-                highs[slope] for slope in statistic.slopes
-            )
+            highest = max(highs[slope] for slope in statistic.slopes)
+            return statistic.gap_weight * largest * (least > 0), highest
         if least == 0:  # the minimisers are one interval, which holds θ*
             left, right = (side.mass for side in line.sides)
             largest = {"lowest": left, "highest": right, "best": 0.0}.get(self.ties, largest)

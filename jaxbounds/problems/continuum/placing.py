@@ -12,10 +12,9 @@ from ...core.streams import Purpose, Stream
 from ...core.types import Table
 from ...statistics.linear import LinearStatistic
 from ..line.sides import Line
-from .blocks import FOLD
-from .screening import FIRST_LOWEST
 from .values import Values
 from .variates import BETA_ACCEPTANCE, order_statistic, uniform
+from .walk_laws import FIRST_LOWEST
 
 _PLACE_NS = 40.0
 
@@ -56,8 +55,7 @@ class Placing(eqx.Module):
         Its walk is lowest after `steps` of them. `losses` is the total loss of θ̂.
         """
         lanes, ranks = len(losses), jnp.minimum(steps, counts) + self.last
-        pair = stream.word_pairs(Purpose.POINTS, FOLD, (2 + self.by_risk) * lanes // FOLD)
-        first, second = (words.reshape(-1, lanes) for words in pair)
+        first, second = stream.word_pairs(Purpose.POINTS, 2 + self.by_risk, lanes)
 
         def chosen(both: Array) -> Array:
             return jnp.where(on_right, both[1], both[0])

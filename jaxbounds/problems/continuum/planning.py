@@ -53,10 +53,12 @@ def cells_sampler(line: Line, ties: str, n: int, statistic: LinearStatistic, tol
     return refining_sampler(cells, ties, n, statistic, float(np.exp(log_neglected)))
 
 
-def _bracket_cost(line: Line, reaches: tuple[float, float], statistic: LinearStatistic, cut: float) -> float:
-    """About how much each point of a cell loosens the log of a tilt's bound."""
+def _cells_for_brackets(
+    line: Line, reaches: tuple[float, float], statistic: LinearStatistic, cut: float
+) -> float:
+    """Cells for each point. A cell's points loosen the log of a tilt's bound, each by a little."""
     if not statistic.at_erm:
-        return 4 * abs(cut)
+        return 1.5 * abs(cut)  # each by about 4·cut, and up to 3 in all adds little variance
     if statistic.slopes == (1,):  # its one route needs no bracket
         return 0.0
     margin = sum(side.excess(far) for side, far in zip(line.sides, reaches, strict=True)) / sum(reaches)
@@ -69,7 +71,9 @@ def find_tilts(line: Line, n: int, statistic: LinearStatistic, cut: float) -> tu
     while True:
         reaches, log_outside = _searched(line, n, statistic, log_tolerance)
         points = n * sum(reaches)
-        wanted = points * max(_bracket_cost(line, reaches, statistic, cut), 1 / _balanced(points, statistic))
+        wanted = points * max(
+            _cells_for_brackets(line, reaches, statistic, cut), 1 / _balanced(points, statistic)
+        )
         cells = _cells(line, reaches, max(wanted, 32), _MOST_TILTED_CELLS)
         tilts = (ErmTilts if statistic.at_erm else SupTilts).of(cells, n, statistic, cut)
         if log_outside <= tilts.log_total + LOG_SHARE_DROPPED:

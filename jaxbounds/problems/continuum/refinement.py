@@ -1,10 +1,10 @@
 """Any statistic, under any noise and any tilt: draw the cells' counts, then place points in a few cells.
 
 Counts bound the total loss throughout a cell, so most cells cannot hold the minimiser or the sup. In the
-others, points are drawn from left to right, each as the least of those that remain. Nothing is sorted.
+others, points are drawn from left to right, so nothing is sorted.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -20,25 +20,27 @@ from ...core.streams import Purpose, Stream
 from ...core.types import Table
 from ...statistics.linear import LinearStatistic
 from .cells import Cells
-from .searches import MinimiserSearch, Search, Stretch, SupSearch
+from .cursor import Cursor
+from .searches import MinimiserSearch, Search, SupSearch
 from .tilts import Ratio, Tilts
 from .values import Values, place_rounding, select
-from .variates import uniform
 
 _STEPS_AT_ONCE = 4
 _CELL_NS, _POINT_NS = 6.0, 30.0
 _BLOCK_CELLS = 2**19
 
+_State = tuple[Cursor, Any]  # and the best that its search has found
 
-class Cursor(NamedTuple):
-    """Where each dataset's search stands. Pairs are for the up points, then for the down points."""
 
-    cell: Array  # past the last one when the search is over
-    fresh: Array  # whether it has only just come to this cell
-    place: Array
-    losses: Array
-    left: tuple[Array, Array]  # how many points are still to come
-    room: tuple[Array, Array]  # the share of their law that lies past the next of them
+def _next_hopeful(hopeful: Array) -> tuple[Array, Array]:
+    """The first hopeful cell, and the next one after each cell; the number of cells where there is none."""
+
+    def earlier(later: Array, row: tuple[Array, Array]) -> tuple[Array, Array]:
+        cell, is_hopeful = row
+        return jnp.where(is_hopeful, cell, later), later
+
+    none = jnp.zeros_like(hopeful[0], jnp.int32) + len(hopeful)
+    return lax.scan(earlier, none, (lax.iota(jnp.int32, len(hopeful)), hopeful), reverse=True)
 
 
 class RefiningKernel(Kernel):
@@ -63,67 +65,37 @@ class RefiningKernel(Kernel):
     def _refined(
         self, stream: Stream, best: Any, hopeful: Array, losses: Array, counts: tuple[Array, Array]
     ) -> Any:
-        rows, lane = len(hopeful), lax.iota(jnp.int32, self.lanes)
+        """The best after each dataset has walked through its hopeful cells."""
+        rows, lane, pairs = len(hopeful), lax.iota(jnp.int32, self.lanes), 1 + self.search.word_pairs
+        first, following = _next_hopeful(hopeful)
 
-        def earlier(later: Array, row: tuple[Array, Array]) -> tuple[Array, Array]:
-            return jnp.where(row[1], row[0], later), later
-
-        none = jnp.zeros_like(losses[0]) + rows
-        first, following = lax.scan(earlier, none, (lax.iota(jnp.int32, rows), hopeful), reverse=True)
-
-        def advance(state: tuple[Cursor, Any], words: tuple[Array, Array]) -> tuple[tuple[Cursor, Any], None]:
+        def advance(state: _State, words: tuple[Array, Array]) -> tuple[_State, None]:
             cursor, best = state
-            cell = jnp.minimum(cursor.cell, rows - 1)
+            searching, cell = cursor.cell < rows, jnp.minimum(cursor.cell, rows - 1)
 
             def here(table: Array) -> Array:
                 return lookup(table.ravel(), cell * self.lanes + lane)
 
-            def past_next(room: Array | float, left: Array, word: Array) -> Array:
-                return room * jnp.exp(jnp.log(uniform(word)) / jnp.maximum(left, 1).astype(jnp.float32))
+            cursor = cursor._replace(cell=cell).entered(here(losses), tuple(map(here, counts)))
+            cursor, stretch = cursor.advanced(self.search.interior, (words[0][0], words[1][0]))
+            found, stays = self.search.visit(best, stretch, (words[0][1:], words[1][1:]))
+            next_cell = jnp.where(searching, jnp.where(stays, cell, here(following)), rows)
+            return (cursor._replace(cell=next_cell, fresh=~stays), select(searching, found, best)), None
 
-            left = select(cursor.fresh, tuple(map(here, counts)), cursor.left)
-            # A negative room marks the kind whose next point is still to be drawn.
-            room = [
-                jnp.where(
-                    cursor.fresh | (old < 0), past_next(jnp.where(cursor.fresh, 1, -old), count, word[0]), old
-                )
-                for old, count, word in zip(cursor.room, left, words, strict=True)
-            ]
-            up, down = (
-                jnp.where(left[kind] > 0, self.search.interior.place(kind, cell, 1 - room[kind]), 2)
-                for kind in (0, 1)
-            )
-            taken = (up < down, (down <= up) & (left[1] > 0))
-            rise, fall = (each.astype(jnp.int32) for each in taken)
-            start, height = select(
-                cursor.fresh, (jnp.float32(0), here(losses)), (cursor.place, cursor.losses)
-            )
-            end = jnp.minimum(jnp.minimum(up, down), 1)
-            stretch = Stretch(cell, start, end, height, rise - fall, left[0] - rise, left[1] - fall)
-            found, goes_on = self.search.visit(best, stretch, (words[0][1:], words[1][1:]))
-            active = cursor.cell < rows
-            moved = Cursor(
-                jnp.where(goes_on | ~active, cursor.cell, here(following)),
-                ~goes_on,
-                end,
-                height + stretch.step,
-                (stretch.ups, stretch.downs),
-                (jnp.where(taken[0], -room[0], room[0]), jnp.where(taken[1], -room[1], room[1])),
-            )
-            return (moved, select(active, found, best)), None
+        def several(numbered: tuple[Array, _State]) -> tuple[Array, _State]:
+            turn, state = numbered
+            own = stream.block(jnp.uint32(0), turn)
+            low, high = own.word_pairs(Purpose.POINTS, _STEPS_AT_ONCE * pairs, self.lanes)
+            words = low.reshape(_STEPS_AT_ONCE, pairs, -1), high.reshape(_STEPS_AT_ONCE, pairs, -1)
+            return turn + np.uint32(1), lax.scan(advance, state, words)[0]
 
-        def several(state: tuple[Array, tuple[Cursor, Any]]) -> tuple[Array, tuple[Cursor, Any]]:
-            each = 1 + self.search.word_pairs
-            pair = stream.block(jnp.uint32(0), state[0]).word_pairs(
-                Purpose.POINTS, _STEPS_AT_ONCE * each, self.lanes
-            )
-            words = tuple(word.reshape(_STEPS_AT_ONCE, each, -1) for word in pair)
-            return state[0] + np.uint32(1), lax.scan(advance, state[1], words)[0]  # type: ignore[arg-type]
+        def unfinished(numbered: tuple[Array, _State]) -> Array:
+            _, (cursor, _) = numbered
+            return cursor.cell.min() < rows
 
-        zero, real_zero = jnp.zeros_like(first), jnp.zeros_like(first, jnp.float32)
-        cursor = Cursor(first, zero == 0, real_zero, zero, (zero, zero), (real_zero, real_zero))
-        start = (zero[0].astype(jnp.uint32), (cursor, best))
-        return lax.while_loop(lambda state: state[1][0].cell.min() < rows, several, start)[1][1]
+        start = jnp.zeros_like(first[0], jnp.uint32), (Cursor.at(first), best)
+        _, (_, best) = lax.while_loop(unfinished, several, start)
+        return best
 
 
 def refining_sampler(

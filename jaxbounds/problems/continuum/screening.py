@@ -6,40 +6,8 @@ supermartingale, so the walk returns to 0 beyond a distance with probability at 
 
 import numpy as np
 
-from ...core import poisson
-from ...core.types import Floats, Ints
+from ...core.types import Floats
 from ..line.sides import Side
-
-# For the left side and the right: whether a tie rule takes the walk's first lowest point, and not its last.
-FIRST_LOWEST = {
-    "lowest": (False, True),
-    "highest": (True, False),
-    "worst": (False, False),
-    "best": (True, True),
-}
-
-
-def walk_decay(p: float) -> float:
-    """2√(pq): after k steps the walk ever returns to 0 with probability at most its k-th power."""
-    return 2 * float(np.sqrt(p * (1 - p)))
-
-
-def walk_shortfall(p: float) -> float:
-    """1 − `walk_decay`, written so that it keeps its digits as p nears ½."""
-    return (2 * p - 1) ** 2 / (1 + walk_decay(p))
-
-
-def steps_to_settle(p: float, log_tolerance: float) -> int:
-    """After this many steps, the walk returns to 0 with probability at most the tolerance."""
-    # Written so that it keeps its digits as p nears ½.
-    rate = -np.log1p(-((2 * p - 1) ** 2)) / 2 if p < 1 else np.inf
-    return int(min(-log_tolerance / rate, 2**40)) + 1
-
-
-def likely_counts(n: int, chance: float, stride: int = 1) -> Ints:
-    """The values of a binomial count, but for a probability of CUT_MASS."""
-    spread = float(poisson.stray(n * chance * max(1 - chance, 0)))
-    return np.arange(int(max(n * chance - spread, 0)), int(min(n * chance + spread + 1, n)) + 1, stride)
 
 
 def half_log_odds(kept: Floats, flipped: Floats) -> Floats:

@@ -11,23 +11,12 @@ from ...core.arrays import greatest, least, lookup
 from ...core.codes import Code
 from ...core.types import Table
 from .cells import Interior
+from .cursor import Stretch
 from .values import Values, select
 from .variates import uniform
 
 # Searching a cell in vain costs little; skipping one through rounding would be wrong.
 _SLACK = 0.01
-
-
-class Stretch(NamedTuple):
-    """From one point of a cell to the next, or to the cell's end."""
-
-    cell: Array
-    start: Array
-    end: Array
-    losses: Array  # the total loss on it
-    step: Array  # of the total loss at its end; 0 at the cell's end
-    ups: Array  # points that are left in the cell after that
-    downs: Array
 
 
 class Search(eqx.Module):
@@ -69,9 +58,8 @@ class MinimiserSearch(Search):
     def begin(self, losses: Array, ups: Array, downs: Array) -> tuple[Minimiser, Array]:
         floor = least(losses)
         nowhere = jnp.zeros_like(floor, jnp.float32)
-        return Minimiser(floor, nowhere + jnp.inf, jnp.zeros_like(floor), nowhere), losses[
-            :-1
-        ] - downs <= floor
+        hopeful = losses[:-1] - downs <= floor
+        return Minimiser(floor, nowhere + jnp.inf, jnp.zeros_like(floor), nowhere), hopeful
 
     def _preferred(self, stretch: Stretch, words: tuple[Array, Array]) -> tuple[Array, Array]:
         """The stretch's rank, and the place in it that the tie rule picks."""

@@ -26,7 +26,7 @@ from .variates import spacing
 
 _GROUP = 8
 _MOST_POINTS = 5119  # past this, cells are cheaper
-_POINT_NS = 3.5
+_POINT_NS = 3.2
 
 
 def _offsets(starts: Array, spacings: Array) -> Iterator[Array]:
@@ -49,15 +49,11 @@ class Spacings(Kernel):
     def _points_before(self) -> Array:
         return _GROUP * lax.iota(jnp.int32, self.groups)[:, None]
 
-    def _spacings(self, stream: Stream) -> Array:
-        low, high = stream.word_pairs(Purpose.POINTS, _GROUP // 2 * self.groups, self.lanes)
-        first = lax.broadcasted_iota(jnp.int32, (2, 1), 0) == 0
-        return spacing(jnp.where(first, low.reshape(1, -1), high.reshape(1, -1)))
-
     def _lengths(self, spacings: Array) -> Array:
         # There is one more spacing than points: the last reaches the right end.
         last = self.n - self._points_before()
-        return sum(jnp.where(member <= last, each, 0) for member, each in enumerate(spacings))
+        used = [jnp.where(member <= last, each, 0) for member, each in enumerate(spacings)]
+        return functools.reduce(lax.add, used)
 
     def _ups(self, flips: Array, starts: Array, spacings: Array) -> Array:
         """One bit for each member: whether its label is +1."""
@@ -80,7 +76,8 @@ class Spacings(Kernel):
         return lax.complex(low, -high)
 
     def draw(self, stream: Stream) -> Draws:
-        spacings = stored(lambda: self._spacings(stream)).reshape(_GROUP, self.groups, self.lanes)
+        words = stream.words(Purpose.POINTS, _GROUP * self.groups, self.lanes)
+        spacings = stored(lambda: spacing(words)).reshape(_GROUP, self.groups, self.lanes)
         lengths = stored(lambda: self._lengths(spacings))
         reached = running_total(lengths)
         starts = reached - lengths - self.star * reached[-1]

@@ -13,7 +13,7 @@ import numpy as np
 from jax import Array, lax
 
 from ...core.alias import AliasTables, alias_tables
-from ...core.arrays import lookup, running_total
+from ...core.arrays import lookup, total
 from ...core.samplers import Draws, Kernel, Sampler
 from ...core.shapes import lanes_for, padded
 from ...core.streams import Purpose, Stream
@@ -30,16 +30,17 @@ from .blocks import (
     block_laws,
     block_starts,
     blocks_for,
-    draw_folded,
+    draw_each,
     fair_walk,
     looked_up,
     table_bias,
 )
 from .placing import Placing
-from .screening import FIRST_LOWEST, half_log_odds, steps_to_settle, walk_decay, walk_shortfall
+from .screening import half_log_odds
 from .tilts import LOG_SHARE_DROPPED, LOG_USELESS_CEILING
 from .values import place_rounding
 from .variates import BETA_BIAS
+from .walk_laws import FIRST_LOWEST, steps_to_settle, walk_decay, walk_shortfall
 
 _FAIR, _DEEP, _PLAIN = range(3)  # blocks before a route's own, that one, and all others
 _SPARE_BITS = 6  # of a digit; two digits cover the range of the near count, even at MOST_STEPS
@@ -68,7 +69,7 @@ class TiltedWalks(Kernel):
         part = lax.iota(jnp.int32, 3)[:, None]
         digits = ((self.most_near - near) >> (_SPARE_BITS * part)) & (2**_SPARE_BITS - 1)
         handles = looked_up(self.left_counts, lambda: ((2 * part + side) << _SPARE_BITS) + digits)
-        low_digit, high_digit, sure = draw_folded(self.tables, stream, Purpose.TIES, handles)
+        low_digit, high_digit, sure = draw_each(self.tables, stream, Purpose.TIES, handles)
         left = low_digit + high_digit + sure
         return jnp.stack([left, self.n - near - left])
 
@@ -79,11 +80,11 @@ class TiltedWalks(Kernel):
             return (2 * kind + sides) * (BLOCK + 1) + jnp.clip(counts - starts, 0, BLOCK)
 
         handles = looked_up(self.blocks, index)
-        return Walk.of(draw_folded(self.tables, stream, Purpose.CELLS, handles))
+        return Walk.of(draw_each(self.tables, stream, Purpose.CELLS, handles))
 
     def draw(self, stream: Stream) -> Draws:
         choices = jnp.broadcast_to(self.choices[:, None], (2, self.lanes))
-        route, near = draw_folded(self.tables, stream, Purpose.COMPONENT, choices)
+        route, near = draw_each(self.tables, stream, Purpose.COMPONENT, choices)
         side, start = route & 1, BLOCK * (route >> 1)
         tilted = lax.iota(jnp.int32, 2)[:, None] == side
 
@@ -97,10 +98,9 @@ class TiltedWalks(Kernel):
         lows, starts = lows + jnp.where(tilted, near_end, 0), jnp.where(tilted, self.cut, 0)
         placed = self.placing.place(stream, lows, steps, counts, starts, jnp.zeros_like(near))
 
-        # A side that takes its first lowest point must go one step lower.
         step_lower, count = 1 - own(self.placing.last), own(counts)
         scores = -self.pull * (own(walk.lows) + near_end + step_lower).astype(jnp.float32)
-        tilts = running_total(jnp.where(block_starts(scores.shape) <= count, jnp.exp(scores), 0))[-1]
+        tilts = total(jnp.where(block_starts(scores.shape) <= count, jnp.exp(scores), 0))
         weight = lookup(self.shortened, jnp.clip(count - start, 0, BLOCK)) / jnp.maximum(tilts, 1)
         # Any other dataset is outside the event, or is counted by the other side's routes.
         counted = (placed.on_right == (side == 1)) & (own(lows) + step_lower <= near_low)
@@ -129,12 +129,11 @@ def tilted_walks_sampler(
     if max(BLOCK * rows, most_near) > MOST_STEPS:
         return None
 
-    pull, lasts = (
-        float(half_log_odds(np.array(p), np.array(1 - p))),
-        [not each for each in FIRST_LOWEST[ties]],
-    )
+    pull = float(half_log_odds(np.array(p), np.array(1 - p)))
+    lasts = [not first for first in FIRST_LOWEST[ties]]
     kinds = [block_laws(kept, last, by) for kept, by in ((0.5, 0), (p, pull), (p, 0)) for last in lasts]
     deep_bounds = np.array([weights.sum() for _, weights in kinds[2 * _DEEP]])
+    # A side that takes its first lowest point must go one step lower, which is exp(−μ) as likely.
     by_side = (cut < line.landmarks[::2]) * np.where(lasts, 1, np.sqrt((1 - p) / p))
     bounds = np.outer(deep_bounds[-1] * decay ** (BLOCK * np.arange(rows)), by_side).ravel()
     log_ceiling = float(n * np.log1p(-thinned) + np.log(bounds.sum())) if bounds.any() else np.inf

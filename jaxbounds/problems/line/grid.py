@@ -2,11 +2,10 @@
 
 import numpy as np
 
+from ...core.binomial import EPSILON
 from ...core.lattices import merge_close
 from ..finite_class.walk import WalkModel
 from .sides import QUADRATURE_ERROR, Line
-
-_EPSILON = float(np.finfo(np.float64).eps)
 
 
 def grid_model(line: Line, precision: float) -> WalkModel:
@@ -19,12 +18,12 @@ def grid_model(line: Line, precision: float) -> WalkModel:
         distances = np.maximum(sign * offsets, 0)
         masses = abs(np.diff(distances))
         if line.marginal is None:  # equal cells then share one table
-            masses = merge_close(masses, 2 * _EPSILON)
+            masses = merge_close(masses, 2 * EPSILON)
             masses *= side.mass / (masses.sum() or 1)
         flipped.append(abs(np.diff(side.flipped(distances))) if line.p is None else (1 - line.p) * masses)
         kept.append(np.maximum(masses - flipped[-1], 0) if line.p is None else line.p * masses)
     up, down = kept[1] + flipped[0], kept[0] + flipped[1]
     up[0], down[0] = up[0] + down[-1], down[0] + up[-1]
     plain = line.p is not None and line.marginal is None
-    rounding = (32 * _EPSILON if plain else QUADRATURE_ERROR) + 2 * precision
+    rounding = (32 * EPSILON if plain else QUADRATURE_ERROR) + 2 * precision
     return WalkModel(up[:-1], down[:-1], positions, rounding)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arguments import real
+from ...core.binomial import EPSILON
 from ...core.errors import InputError
 from ...core.types import Floats
 from .functions import evaluated, name_of
@@ -73,7 +74,7 @@ class Tsybakov(NoiseForm):
 def margins(noise: Any, x: Floats, theta_star: float) -> tuple[Floats, float]:
     """2p(x) − 1 for a form or a user's function, and the rounding that it carries."""
     if isinstance(noise, NoiseForm):
-        return noise.margin_at(abs(x - theta_star)), float(np.finfo(np.float64).eps)
+        return noise.margin_at(abs(x - theta_star)), EPSILON
     p, precision = evaluated("p", noise, x)
     if (bad := abs(p - 0.75) > 0.25 + 4 * precision).any():
         raise InputError(

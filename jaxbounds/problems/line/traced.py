@@ -8,14 +8,20 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from ...core.arrays import lookup
 from .marginals import Marginal
 from .noise import NoiseForm, margins
 
 _PANELS = 2**14
 
 
-def _interpolated(x: Array, points: Any, values: Any) -> Array:
-    return jnp.interp(x, jnp.asarray(points, jnp.float32), jnp.asarray(values, jnp.float32))
+def _interpolated(x: Array, values: Any) -> Array:
+    """Between values at even points of [−1, 1], which need no search."""
+    values, panels = jnp.asarray(values, jnp.float32), len(values) - 1
+    place = jnp.clip((x + 1) * (panels / 2), 0, panels)
+    panel = jnp.minimum(place.astype(jnp.int32), panels - 1)
+    low, high = lookup(values, panel), lookup(values, panel + 1)
+    return low + (place - panel.astype(jnp.float32)) * (high - low)
 
 
 @dataclass(frozen=True)
@@ -28,18 +34,22 @@ class TracedLine:
     marginal: Marginal | None
 
     def mass_below(self, x: Array) -> Array:
-        return (x + 1) / 2 if self.marginal is None else _interpolated(x, *self.marginal.table)
+        return (x + 1) / 2 if self.marginal is None else _interpolated(x, self.marginal.table[1])
 
     def quantile(self, mass: Array) -> Array:
-        return 2 * mass - 1 if self.marginal is None else _interpolated(mass, *self.marginal.table[::-1])
+        if self.marginal is None:
+            return 2 * mass - 1
+        x, below = (jnp.asarray(each, jnp.float32) for each in self.marginal.table)
+        return jnp.interp(mass, below, x)
 
     def flip_chance(self, x: Array) -> Array:
         if self.noise is None:
             return jnp.asarray(1 - self.p, jnp.float32)
         points = np.linspace(-1, 1, _PANELS + 1)
         if isinstance(self.noise, NoiseForm):
-            points, x = (points + 1) ** 2 / 2, abs(x - self.theta_star)
-        return _interpolated(x, points, (1 - margins(self.noise, points, 0.0)[0]) / 2)
+            # By the root of the distance from θ*, for finer panels close to it.
+            points, x = (points + 1) ** 2 / 2, jnp.sqrt(2 * abs(x - self.theta_star)) - 1
+        return _interpolated(x, (1 - margins(self.noise, points, 0.0)[0]) / 2)
 
     def draw(self, key: Array, shape: tuple[int, ...] = ()) -> tuple[Array, Array]:
         """Points, and whether each one's label is +1."""
@@ -55,5 +65,5 @@ class TracedLine:
         x = jnp.linspace(-1, 1, _PANELS + 1, dtype=jnp.float32)
         gains = jnp.diff(self.mass_below(x)) * (1 - 2 * self.flip_chance((x[1:] + x[:-1]) / 2))
         running = jnp.pad(jnp.cumsum(gains), (1, 0))
-        excess = abs(jnp.interp(thresholds, x, running) - jnp.interp(self.theta_star, x, running))
+        excess = abs(_interpolated(thresholds, running) - _interpolated(self.theta_star, running))
         return (1 - running[-1]) / 2, excess
