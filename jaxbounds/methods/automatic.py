@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from ..core.errors import Unavailable
+from ..core.loop import Totals, run
 from ..core.types import Bools, Floats
 from ..problems.exact_law import ExactLaw
 from .base import Method
@@ -16,7 +17,7 @@ from .exact import Exact
 from .importance import Importance
 from .monte_carlo import MonteCarlo
 from .question import DEFAULT_REL_ERROR, Effort, Question
-from .sampled_tails import pilot_tails
+from .sampled_tails import TailRun
 from .splitting import CheckedSplitting
 
 Found = TypeVar("Found")
@@ -67,8 +68,14 @@ def _common(question: Question, cuts: Floats, effort: Effort) -> Bools:
     if question.log_ceiling(float(cuts[0])) < np.log(least):
         return np.zeros(len(cuts), bool)
     datasets = min(int(30 / least), effort.datasets or 2**62)
-    sampler, stream = MonteCarlo().sampler(question, effort), effort.stream.child(2**21)
-    return pilot_tails("mc", sampler, question, cuts, datasets, stream).total >= least * datasets
+    sampler = MonteCarlo().sampler(question, effort)
+    tails = TailRun.passing(MonteCarlo.name, sampler, question, cuts)
+
+    def common(totals: Totals) -> Bools:
+        return tails.evidence(totals, sequential=True).total >= least * datasets
+
+    stream = effort.stream.child(2**21)
+    return common(run(sampler, tails.tally, stream, datasets, lambda totals: bool(common(totals).all())))
 
 
 def _wide(effort: Effort, found: Quantity) -> bool:

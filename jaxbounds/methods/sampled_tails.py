@@ -35,6 +35,11 @@ class TailRun:
         ascending = padded(ascending, max(len(ascending), room))
         return TailRun(method, sampler, Exceedances.of(sampler.scale.edges(ascending)), which)
 
+    @staticmethod
+    def passing(method: str, sampler: Sampler, question: Question, cuts: Floats) -> "TailRun":
+        """For cuts that have not yet been moved by the sampler's rounding."""
+        return TailRun.of(method, sampler, question.blurred(cuts, sampler.blur_at(cuts)))
+
     def evidence(self, totals: Totals, sequential: bool, bet: Floats | None = None) -> Sampled:
         total, *squares = self.tally.sums(totals.sums)[:, self.which]
         return Sampled(
@@ -51,7 +56,7 @@ class TailRun:
 
 
 def sampled_tails(method: str, sampler: Sampler, question: Question, cuts: Floats, effort: Effort) -> Sampled:
-    tails = TailRun.of(method, sampler, question.blurred(cuts, sampler.blur_at(cuts)))
+    tails = TailRun.passing(method, sampler, question, cuts)
     cap, rel_error = effort.cap(sampler.dataset_ns), effort.rel_error
     bet = None if rel_error is None else np.minimum(rel_error * _mean_over_variance(tails, effort, cap), 0.5)
 
@@ -73,7 +78,7 @@ def pilot_tails(
     method: str, sampler: Sampler, question: Question, cuts: Floats, datasets: int, stream: Stream
 ) -> Sampled:
     """A run of fixed length, to steer another. It needs a stream of its own."""
-    tails = TailRun.of(method, sampler, question.blurred(cuts, sampler.blur_at(cuts)))
+    tails = TailRun.passing(method, sampler, question, cuts)
     return tails.evidence(run(sampler, tails.tally, stream, datasets), sequential=False)
 
 
