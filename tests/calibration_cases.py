@@ -60,6 +60,8 @@ class Law(NamedTuple):
 class Case(NamedTuple):
     problem: Callable
     laws: Callable
+    may_refuse: tuple[str, ...] = ()  # the methods that serve only some of its statistics, or none
+    summarised: tuple[str, ...] = ("gap",)  # the statistics whose radius and mean are checked too
 
 
 def _enumerated(*table, ties):
@@ -69,7 +71,7 @@ def _enumerated(*table, ties):
 def _simulated(chunk):
     def laws():
         chunks = [chunk(seed, 100_000) for seed in range(DRAWS // 100_000)]
-        return {name: Law.of_draws(np.concatenate([each[name] for each in chunks])) for name in STATISTICS}
+        return {name: Law.of_draws(np.concatenate([each[name] for each in chunks])) for name in chunks[0]}
 
     return laws
 
@@ -83,6 +85,13 @@ def _normal_statistics(seed, datasets):
     own = noise[np.arange(datasets), chosen]
     sups = [each.max(1) for each in (-noise, noise, abs(noise), -noise - _MEANS / 4)]
     return dict(zip(STATISTICS, [_MEANS[chosen], _MEANS[chosen], -own, own, *sups], strict=True))
+
+
+def _sample_mean_statistics(seed, datasets):
+    points = np.random.default_rng(seed).normal(size=(datasets, N))
+    excess = points.mean(1) ** 2
+    gap = 1 + excess - points.var(1)
+    return dict(zip(STATISTICS[:4], [excess, excess, gap, -gap], strict=True))
 
 
 _RISKS, _GRID = [0.4, 0.3, 0.6], [-0.6, 0, 0.4]
@@ -100,8 +109,11 @@ CASES = {
     "continuum": Case(
         lambda: jb.NoisyThreshold(0.8, -0.2, None),
         _simulated(lambda seed, datasets: sorted_statistics(seed, datasets, N, 0.8, 0.4)),
+        may_refuse=("exact", "splitting"),
     ),
-    "0-1 table": Case(lambda: jb.LossTable(*_ZERO_ONE), _enumerated(*_ZERO_ONE, ties="lowest")),
+    "0-1 table": Case(
+        lambda: jb.LossTable(*_ZERO_ONE), _enumerated(*_ZERO_ONE, ties="lowest"), summarised=("gap", "excess")
+    ),
     "real table": Case(lambda: jb.LossTable(*_REAL, ties="best"), _enumerated(*_REAL, ties="best")),
     "squared loss": Case(
         lambda: jb.SquaredLoss([0, 1], [0.6, 0.4], [0.1, 0.5, 0.9], ties="highest"),
@@ -114,5 +126,9 @@ CASES = {
     "Custom": Case(
         lambda: black_boxes.table(ties="highest"),
         _enumerated(black_boxes.LOSSES, black_boxes.WEIGHTS, ties="highest"),
+        may_refuse=("exact", "importance"),
+    ),
+    "Custom learner": Case(
+        black_boxes.normal_mean, _simulated(_sample_mean_statistics), may_refuse=("exact", "importance")
     ),
 }

@@ -35,10 +35,21 @@ class Record:
     long_runs: int = 0
     faults: list = dataclasses.field(default_factory=list)
 
-    def long_run(self, name, found, truth):
+    def long_run(self, name, found, truth, widest):
         self.long_runs += 1
+        interval = f"{name}: [{found.lower:.6g}, {found.upper:.6g}]"
         if not _meet(found.lower, found.upper, truth):
-            self.faults.append(f"{name}: [{found.lower:.6g}, {found.upper:.6g}] misses {sum(truth) / 2:.6g}")
+            self.faults.append(f"{interval} misses {sum(truth) / 2:.6g}")
+        elif not found.upper - found.lower <= widest:
+            self.faults.append(f"{interval} is too wide to check anything")
+
+    @contextlib.contextmanager
+    def asking(self, name, may_refuse):
+        try:
+            yield
+        except jb.Unavailable as refusal:
+            if not may_refuse:
+                self.faults.append(f"{name} was refused: {refusal}")
 
     def all_faults(self):
         counts = {"intervals miss": self.intervals - self.covered, "false violations": self.violated}
@@ -64,7 +75,7 @@ def _check_tail(record, problem, statistic, law, method):
             truth = sharp.lower, sharp.upper
     cap = {} if method == "splitting" else {"datasets": LONGEST_RUN}
     found = jb.tail(problem, N, rel_error=long, confidence=1 - SURE, key=first_key + 99, **cap, **options)
-    record.long_run(f"tail of {statistic}", found, truth)
+    record.long_run(f"tail of {statistic}", found, truth, widest=10 * long * truth[1])
     record.statistics += 1
 
     attained = jb.bound(lambda facts, n, t: truth[1], statistic=statistic, strict=True)
@@ -82,20 +93,23 @@ def _check_tail(record, problem, statistic, law, method):
         record.faults.append(f"tail of {statistic}: every key gives the same estimate")
 
 
-def calibrate(problem, laws, method, summarised=()):
+def calibrate(problem, laws, method, summarised=(), may_refuse=False):
     """Check a tail of each statistic in `laws`, and the radius and the mean of those in `summarised`."""
     record = Record()
     for statistic, law in laws.items():
-        with contextlib.suppress(jb.Unavailable):
+        with record.asking(f"tail of {statistic}", may_refuse):
             _check_tail(record, problem, statistic, law, method)
     for statistic in summarised:
         law, options = laws[statistic], {"statistic": statistic, "method": method, "confidence": 1 - SURE}
         options |= {"rel_error": 0.2} if method == "splitting" else {"datasets": 200_000}
-        with contextlib.suppress(jb.Unavailable):
-            found = jb.radius(problem, N, DELTA, **options)
-            record.long_run(f"radius of {statistic}", found, law.radius(DELTA))
-        with contextlib.suppress(jb.Unavailable):
-            record.long_run(f"mean of {statistic}", jb.expectation(problem, N, **options), law.expectation())
+        span = law.values[-1] - law.values[0]
+        with record.asking(name := f"radius of {statistic}", may_refuse):
+            record.long_run(name, jb.radius(problem, N, DELTA, **options), law.radius(DELTA), span / 2)
+        # Splitting measures no mean, and importance sampling only a bounded one.
+        with record.asking(
+            name := f"mean of {statistic}", may_refuse or method in ("splitting", "importance")
+        ):
+            record.long_run(name, jb.expectation(problem, N, **options), law.expectation(), span / 20)
     return record
 
 
@@ -112,6 +126,6 @@ PLANTS = {
         "jaxbounds.problems.finite_class.samplers.preference",
         lambda rule, gaps: len(gaps) - 1 - preference(rule, gaps),
     ),
-    "key-in-run": mock.patch("jaxbounds.core.loop.Job", _RepeatingJob),
+    "key-in-run": mock.patch("jaxbounds.core.devices.Job", _RepeatingJob),
     "key-across-runs": mock.patch.object(Stream, "of", lambda key: _stream_of(0)),
 }

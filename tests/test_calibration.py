@@ -1,35 +1,49 @@
 """The short form of benchmarks/calibration.py. Its false-alarm rate is under 1 in 10,000 seeds."""
 
+from pathlib import Path
+from types import SimpleNamespace
+
 import pytest
 from calibration_cases import CASES
-from calibration_checks import PLANTS, calibrate
+from calibration_checks import EFFORTS, PLANTS, Record, calibrate
 
 from jaxbounds.core.shapes import using_few_shapes
 
-OF_ERM = ["excess", "estimation", "gap", "reverse_gap"]
+CASE = CASES["0-1 table"]
+# One statistic alone can be blind to a tie rule or to a repeated key. These share a kernel.
+GAPS = ["gap", "reverse_gap"]
 
 
-def record_of(name, method, statistics, summarised=()):
-    laws = CASES[name].laws()
+@pytest.fixture(scope="module")
+def laws():
+    return CASE.laws()
+
+
+def record_of(laws, method, summarised=()):
     with using_few_shapes():
-        return calibrate(CASES[name].problem(), {each: laws[each] for each in statistics}, method, summarised)
+        return calibrate(CASE.problem(), {each: laws[each] for each in GAPS}, method, summarised)
 
 
 @pytest.mark.parametrize("method", ["exact", "auto", "mc", "importance"])
-@pytest.mark.parametrize("name", ["0-1 table", "squared loss"])
-def test_methods_are_calibrated(name, method):
-    record = record_of(name, method, ["gap"], summarised=["gap"])
-    assert record.statistics == 1 and record.long_runs == 3
-    assert record.all_faults() == []
-
-
-@pytest.mark.parametrize("method", ["mc", "importance"])
-def test_without_a_plant_nothing_is_found(method):
-    assert record_of("0-1 table", method, OF_ERM).all_faults() == []
+def test_methods_are_calibrated(laws, method):
+    record = record_of(laws, method, summarised=["gap"])
+    assert (record.statistics, record.long_runs, record.all_faults()) == (2, 4, [])
 
 
 @pytest.mark.parametrize("method", ["mc", "importance"])
 @pytest.mark.parametrize("plant", PLANTS)
-def test_planted_faults_are_caught(plant, method):
+def test_planted_faults_are_caught(laws, plant, method):
     with PLANTS[plant]:
-        assert record_of("0-1 table", method, OF_ERM).all_faults()
+        assert record_of(laws, method).all_faults()
+
+
+def test_a_refusal_or_an_idle_interval_is_a_fault(laws):
+    record = calibrate(CASES["continuum"].problem(), {"gap": laws["gap"]}, "splitting")
+    assert "refused" in record.all_faults()[0]
+    (record := Record()).long_run("tail", SimpleNamespace(lower=0, upper=1), (0.2, 0.2), widest=0.01)
+    assert "too wide" in record.all_faults()[0]
+
+
+def test_the_page_has_a_row_for_every_problem_and_method():
+    page = (Path(__file__).parents[1] / "docs" / "calibration.md").read_text(encoding="utf-8")
+    assert all(f"\n| {name} | {method} | " in page for name in CASES for method in EFFORTS)
