@@ -29,10 +29,11 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 
 import jaxbounds as jb
-from jaxbounds.study.results import read_results
+from jaxbounds.study.results import StudyResults, read_results
 
 METHODS = ("auto", "mc", "importance")
 BOUNDS = ["hoeffding_erm", "bernstein_erm"]
@@ -89,9 +90,11 @@ class Trial:
         ):
             yield first, second, port
 
-    def run(self, out: str, devices: int = 1) -> str:
-        with self.started(out, devices=devices) as process:
-            return ended(process, 0)
+    def run(self, out: str) -> StudyResults:
+        """To the end, in this process, which has its kernels compiled already."""
+        results = jb.run_study(self.folder / "study.toml", self.folder / out)
+        assert not (results.failed or results.violated), results
+        return results
 
     def saved(self, out: str, field: str) -> int:
         """How many cells have this field on disk. It reads a copy, so that the run finds what it left."""
@@ -183,14 +186,16 @@ def disk(trial: Trial) -> None:
         assert trial.saved("full", "measurements") >= saved
         assert set(table["cell"]) <= set(read_results(trial.folder / "full")[0]["cell"])
     kept = trial.saved("full", "measurements")
-    assert f"{kept} saved before" in trial.run("full")
+    resumed = trial.run("full")
+    assert resumed.metadata["cells"]["done"] - resumed.computed == kept
     trial.run("unbroken")
     assert read_results(trial.folder / "full")[0].equals(read_results(trial.folder / "unbroken")[0])
     print(f"  {saved} cells before the disk filled, {kept} after; resumed to the same results")
 
 
 def devices(trial: Trial) -> None:
-    trial.run("four", devices=4)
+    with trial.started("four", devices=4) as process:
+        ended(process, 0)
     with trial.pair("pair") as (first, second, port):
         wait_until(lambda: trial.saved("pair", "key"), first)
         assert (listening(first), listening(second)) == ({("127.0.0.1", port)}, set())
@@ -214,14 +219,12 @@ def lost(trial: Trial, victims: tuple[int, ...] = (1, 0)) -> None:
             message = ended(processes[1 - victim], 3, *[-signal.SIGABRT] * (victim == 0))
         said = [line for line in message.splitlines() if "lost process" in line or "task died" in line]
         print(f"  process {victim} killed; the other said: {said[0]:.200}")
-    trial.run("lost", devices=4)
+    trial.run("lost")
     trial.check_same("lost")
-    print("  resumed on 4 devices: the same results")
+    print("  resumed in one process: the same results")
 
 
 def _timed_sweep(folder: Path, method: str, cells: int) -> str:
-    import jax
-
     jax.config.update("jax_compilation_cache_dir", str(folder / f"cold-{cells}"))
     spans: list[tuple[float, float, str]] = []
     jax.monitoring.register_event_time_span_listener(
@@ -265,6 +268,7 @@ def main() -> None:
     parser.add_argument("--datasets", type=int, default=30_000_000, help="in a long cell")
     parser.add_argument("--cells", nargs="+", type=int, default=[1000, 10_000], help="multiples of 100")
     asked = parser.parse_args()
+    jax.config.update("jax_platforms", "cpu")  # as in the processes that it starts
     for method in asked.methods:
         print(f"{asked.trial}, method {method}", flush=True)
         with tempfile.TemporaryDirectory() as folder:

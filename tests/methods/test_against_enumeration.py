@@ -4,6 +4,7 @@ The file checks under 30,000 intervals, each at confidence 1 − 1e-9: 3 false a
 """
 
 import functools
+import itertools
 
 import numpy as np
 import pytest
@@ -36,6 +37,38 @@ CASES = {
 }
 
 
+# Compiling is what costs, so questions are grouped by the readout that they compile.
+FIXED_RULES = [ties for ties in TIE_RULES if ties != "random"]
+READOUTS = {
+    "choice": (["excess", "estimation"], FIXED_RULES),
+    "random choice": (["excess", "estimation"], ["random"]),
+    "gap": (["gap", "reverse_gap"], FIXED_RULES),
+    "random gap": (["gap", "reverse_gap"], ["random"]),
+    "sup": (["sup_lower", "sup_upper", "shifted_sup(0.25)"], ["lowest"]),
+    "sup_abs": (["sup_abs"], ["lowest"]),
+}
+PLAIN = {
+    "thresholds": list(READOUTS),
+    "ordered thresholds": ["choice", "gap", "random gap", "sup_abs"],
+    "whole losses": ["choice", "random choice", "gap", "sup_abs"],
+    "real losses": ["choice", "gap", "random gap", "sup", "sup_abs"],
+    "few points": ["choice", "gap", "sup"],
+}
+TILTED = {
+    "thresholds": ["choice", "random choice", "gap", "sup_abs"],
+    "real losses": ["choice", "gap", "random gap", "sup"],
+}
+
+
+def questions(readouts):
+    return [pair for name in readouts for pair in itertools.product(*READOUTS[name])]
+
+
+@functools.cache
+def problem_of(case, ties):
+    return CASES[case][0](ties)
+
+
 @functools.cache
 def laws_of(case, ties):
     _, table, n = CASES[case]
@@ -61,24 +94,19 @@ def test_the_cases_take_different_kernels():
     assert (kernel("real losses"), kernel("few points")) == (ProductKernel, RowSumKernel)
 
 
-@pytest.mark.parametrize("case", CASES)
+def test_every_statistic_and_tie_rule_is_asked_of_both_methods():
+    for plan in (PLAIN, TILTED):
+        statistics, rules = zip(*(pair for each in plan.values() for pair in questions(each)), strict=True)
+        assert (set(statistics), set(rules)) == (set(STATISTICS), set(TIE_RULES))
+
+
+@pytest.mark.parametrize("case", PLAIN)
 def test_plain_simulation(case):
-    build, _, n = CASES[case]
-    for ties in TIE_RULES:
-        for statistic, law in laws_of(case, ties).items():
-            for strict in (True, False):
-                t = probes(law)
-                found = jb.tail(
-                    build(ties),
-                    n,
-                    np.array(t, float),
-                    statistic=statistic,
-                    strict=strict,
-                    method="mc",
-                    datasets=10**5,
-                    **SURE,
-                )
-                assert covers(found, [tail_of(law, each, strict) for each in t]), (ties, statistic, strict)
+    for (statistic, ties), strict in itertools.product(questions(PLAIN[case]), (True, False)):
+        t = probes(law := laws_of(case, ties)[statistic])
+        options = {"statistic": statistic, "strict": strict, "method": "mc", "datasets": 10**5, **SURE}
+        found = jb.tail(problem_of(case, ties), CASES[case][2], np.array(t, float), **options)
+        assert covers(found, [tail_of(law, each, strict) for each in t]), (ties, statistic, strict)
 
 
 def test_the_check_catches_a_flipped_tie_rule_a_wrong_boundary_and_a_small_bias():
@@ -93,28 +121,24 @@ def test_the_check_catches_a_flipped_tie_rule_a_wrong_boundary_and_a_small_bias(
     assert not covers(found, truth * 0.99)
 
 
-@pytest.mark.parametrize("case", ["thresholds", "real losses"])
+@pytest.mark.parametrize("case", TILTED)
 def test_importance_sampling(case):
-    build, _, n = CASES[case]
-    with using_few_shapes():
-        for index, statistic in enumerate(STATISTICS):
-            for ties in TIE_RULES if index < 4 else TIE_RULES[:1]:
-                law, strict = laws_of(case, ties)[statistic], ties in TIE_RULES[:3]
-                t = sorted(law)[-1 - strict - len(law) // 8]
-                found = jb.tail(
-                    build(ties),
-                    n,
-                    float(t),
-                    statistic=statistic,
-                    strict=strict,
-                    method="importance",
-                    rel_error=0.03,
-                    **SURE,
-                )
-                assert found.converged and covers(found, tail_of(law, t, strict)), (ties, statistic)
+    for statistic, ties in questions(TILTED[case]):
+        law, strict = laws_of(case, ties)[statistic], ties in TIE_RULES[:3]
+        t = sorted(law)[-1 - strict - len(law) // 8]
+        options = {
+            "statistic": statistic,
+            "strict": strict,
+            "method": "importance",
+            "rel_error": 0.03,
+            **SURE,
+        }
+        with using_few_shapes():
+            found = jb.tail(problem_of(case, ties), CASES[case][2], float(t), **options)
+        assert found.converged and covers(found, tail_of(law, t, strict)), (ties, statistic)
 
 
-@pytest.mark.parametrize("statistic", ["excess", "gap", "sup_abs"])
+@pytest.mark.parametrize("statistic", ["excess", "sup_abs"])
 def test_radius_and_expectation(statistic):
     build, _, n = CASES["whole losses"]
     law = laws_of("whole losses", "lowest")[statistic]

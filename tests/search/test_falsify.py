@@ -104,8 +104,7 @@ def test_a_key_fixes_the_result():
         found = jb.falsify(FALSE["normal_tail"], n=(50, 500), key=key, **QUICK)
         return found.code, found.evaluations
 
-    assert search(7) == search(7) == search(jax.random.key(7))
-    assert search(7) != search(8)
+    assert search(7) == search(jax.random.key(7)) != search(8)
 
 
 def test_a_radius_that_is_undefined_for_large_delta_still_falls():

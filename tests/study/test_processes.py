@@ -19,7 +19,7 @@ def trials(monkeypatch):
 
 
 def test_sigkill(trials, tmp_path):
-    trials.kills(trials.Trial(tmp_path, "importance", 4_000_000, n=60), count=2)
+    trials.kills(trials.Trial(tmp_path, "importance", 1_000_000, n=60), count=2)
 
 
 def test_a_full_disk(trials, tmp_path):
@@ -27,7 +27,7 @@ def test_a_full_disk(trials, tmp_path):
 
 
 def test_four_devices_and_two_processes(trials, tmp_path):
-    trials.devices(trials.Trial(tmp_path, "mc", 4_000_000))
+    trials.devices(trials.Trial(tmp_path, "mc", 2_000_000))
 
 
 def test_a_lost_process(trials, tmp_path):

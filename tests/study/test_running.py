@@ -12,6 +12,7 @@ from scipy import stats
 
 import jaxbounds as jb
 from jaxbounds.core.devices import ChunkRunner
+from jaxbounds.core.shapes import using_few_shapes
 from jaxbounds.methods.question import Effort
 from jaxbounds.study import working
 from jaxbounds.study.codec import decode, encode
@@ -101,7 +102,8 @@ def test_a_cell_of_many_runs_resumes_after_every_interruption(method, study, mon
 def test_stored_measurements_give_the_same_rows():
     bounds = ["hoeffding_erm", "bernstein_erm", "hoeffding_erm_mean"]
     plan = Plan.of(jb.NoisyThreshold(thresholds=11), 60, t=[0.03, 2], delta=0.05, bounds=bounds, method="mc")
-    measured = measure(plan, Effort.of(20_000, None, 0.99, 0))
+    with using_few_shapes():
+        measured = measure(plan, Effort.of(20_000, None, 0.99, 0))
     assert judge(decode(encode(measured)), 1e-5).rows == judge(measured, 1e-5).rows
 
 
