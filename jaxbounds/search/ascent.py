@@ -49,9 +49,8 @@ def _starts(claim: Claim, chart: Chart, relative: Bools, rng: np.random.Generato
     # Each restart has its own band of depths: the shallow ones would otherwise crowd out the rest.
     draws[..., 1] = (np.arange(len(draws))[:, None] + rng.random(draws.shape[:2])) / len(draws)
     flat = draws.reshape(-1, chart.size)
-    scores = smooth_scores(claim, chart, flat, np.repeat(relative, _DRAWS_PER_RESTART)).reshape(
-        len(draws), -1
-    )
+    scores = smooth_scores(claim, chart, flat, np.repeat(relative, _DRAWS_PER_RESTART))
+    scores = scores.reshape(draws.shape[:2])
     return draws[np.arange(len(draws)), scores.argmax(1)], scores.max(1)
 
 
@@ -75,10 +74,8 @@ def ascend(
         flat = probes.reshape(-1, chart.size)
         found = smooth_scores(claim, chart, flat, np.repeat(relative[live], count + 1)).reshape(len(live), -1)
         better = found.max(1) > best_scores[live]
-        best[live[better]], best_scores[live[better]] = (
-            probes[better, found[better].argmax(1)],
-            found[better].max(1),
-        )
+        best[live[better]] = probes[better, found[better].argmax(1)]
+        best_scores[live[better]] = found[better].max(1)
         with np.errstate(invalid="ignore"):
             differences = (found[:, :-1] - found[:, -1:]) / moves
         slopes = np.zeros_like(slopes)

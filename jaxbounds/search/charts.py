@@ -117,11 +117,8 @@ def _squared(
     rows: int, largest: float, statistic: LinearStatistic, ties: str, x: Floats, rate: float
 ) -> Recipe:
     """The first hypothesis is the mean, over half of the box; the others lie on its two sides in turn."""
-    weights, outcomes, (missed, *steps) = (
-        _weights(x[: rows - 1]),
-        x[rows - 1 : 2 * rows - 1],
-        x[2 * rows - 1 :],
-    )
+    weights, outcomes = _weights(x[: rows - 1]), x[rows - 1 : 2 * rows - 1]
+    missed, *steps = x[2 * rows - 1 :]
     law, sides = FiniteLaws(outcomes[:, None], weights[:, None]), (-1) ** np.arange(len(steps))
     reaches = np.where(sides > 0, deviation_at(law, 1, rate), -deviation_at(law, -1, rate))
     offsets = np.append(0, 2 * reaches * _widening(np.array(steps), statistic))
@@ -152,15 +149,8 @@ def charts(family: Family, statistic: LinearStatistic, ties: str, of_mean: bool)
             found.append(Chart(kind, 2 + size, functools.partial(recipe, *settings), family.n, depths))
 
     def add_table(rows: int, columns: int, ends: tuple[float, float]) -> None:
-        add(
-            "table",
-            rows - 1 + rows * columns + statistic.at_erm * (columns - 1),
-            _table,
-            rows,
-            ends,
-            statistic,
-            ties,
-        )
+        weights, losses, gaps = rows - 1, rows * columns, columns - 1 if statistic.at_erm else 0
+        add("table", weights + losses + gaps, _table, rows, ends, statistic, ties)
 
     if sizes and has_unit and (low, high) != (0, 1):
         add_table(*sizes[0], (0.0, 1.0))

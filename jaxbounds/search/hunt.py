@@ -40,10 +40,8 @@ class Hunt:
     def __init__(self, claim: Claim, restarts: Any, steps: Any, confidence: Any, key: Key) -> None:
         require_concrete("a search", key)
         self.claim, self.alpha = claim, 1 - fraction("confidence", confidence)
-        self.restarts, self.steps = (
-            whole("restarts", restarts, 1, MAX_RESTARTS),
-            whole("steps", steps, 0, MAX_STEPS),
-        )
+        self.restarts = whole("restarts", restarts, 1, MAX_RESTARTS)
+        self.steps = whole("steps", steps, 0, MAX_STEPS)
         self.stream, self.simulations, self.unconfirmed = Stream.of(key), 0, 0
         self.kinds: dict[str, None] = {}  # on which the bound claimed something
 

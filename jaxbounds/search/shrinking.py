@@ -47,11 +47,8 @@ def shrink(claim: Claim, chart: Chart, x: Floats, case: Case) -> Case:
         return next((each for each in tried if each and shows_the_same(each)), None)
 
     def smaller_counts() -> list[int]:
-        return [
-            n
-            for n in (claim.family.n[0], *round_counts(case.point.n))
-            if claim.family.n[0] <= n < case.point.n
-        ]
+        least_n, n = claim.family.n[0], case.point.n
+        return [count for count in (least_n, *round_counts(n)) if least_n <= count < n]
 
     def simpler() -> Iterator[Point]:
         recipe, n, depth = case.point
@@ -103,21 +100,14 @@ def round_point(claim: Claim, case: Case) -> dict[str, float]:
             return bool(above > cuts.max())
         return abs(t / case.t - 1) * (1 - case.log_truth) < 0.05
 
+    def serves_as_t(t: float) -> bool:
+        return same_event(t) and keeps_margin(t, case.log_truth)
+
+    def serves_as_delta(delta: float) -> bool:
+        clear = claim.sign * (case.log_truth - math.log(delta)) > min(_VISIBLE_MARGIN, abs(least) / 100)
+        return delta < 1 and clear and keeps_margin(case.t, math.log(delta))
+
     if bound.form == "tail":
-        return {
-            "t": case.t and _roundest(case.t, lambda t: same_event(t) and keeps_margin(t, case.log_truth))
-        }
-
-    def serves(delta: float) -> bool:
-        beyond = claim.sign * (case.log_truth - math.log(delta))
-        return (
-            delta < 1
-            and beyond > min(_VISIBLE_MARGIN, abs(least) / 100)
-            and keeps_margin(case.t, math.log(delta))
-        )
-
-    return {
-        "delta": _roundest(
-            float(np.clip(math.exp(case.log_truth - claim.sign * 1e-7), 1e-300, 1 - 1e-7)), serves
-        )
-    }
+        return {"t": case.t and _roundest(case.t, serves_as_t)}
+    delta = float(np.clip(math.exp(case.log_truth - claim.sign * 1e-7), 1e-300, 1 - 1e-7))
+    return {"delta": _roundest(delta, serves_as_delta)}

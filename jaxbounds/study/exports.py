@@ -9,6 +9,7 @@ from ..core.numerals import power
 from ..verdicts.text import printable
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_READINGS = ("claim", "truth", "interval", "claim / truth", "radius / true radius", "verdict", "reason")
 _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -28,9 +29,7 @@ _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
 
 
 def _no_formula(value: Any) -> Any:
-    risky = isinstance(value, str) and (
-        value.startswith(_FORMULA_STARTS) or value.lstrip().startswith(_FORMULA_STARTS)
-    )
+    risky = isinstance(value, str) and any(x.startswith(_FORMULA_STARTS) for x in (value, value.lstrip()))
     return f"'{value}" if risky else value
 
 
@@ -73,16 +72,7 @@ def readable(table: pd.DataFrame, swept: list[str]) -> pd.DataFrame:
             f"{row['radius_ratio']:.3g}" if pd.notna(row["radius_ratio"]) else "",
         ]
         rows.append([*(shown(row[name]) for name in first), *numbers, row["verdict"], shown(row["reason"])])
-    names = [
-        *first,
-        "claim",
-        "truth",
-        "interval",
-        "claim / truth",
-        "radius / true radius",
-        "verdict",
-        "reason",
-    ]
+    names = [*first, *_READINGS]
     text = pd.DataFrame(rows, columns=names, dtype=object)
     return text.loc[:, (text != "").any().to_numpy()]
 

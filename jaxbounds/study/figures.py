@@ -123,8 +123,7 @@ def looseness(rows: pd.DataFrame, swept: list[str]) -> Iterator[Picture]:
         legend = figure.legend(handles, ["-"] * len(names), loc="outside right center", frameon=False)
         for text, name in zip(legend.get_texts(), names, strict=True):
             text.set_text(literal(name, 28))
-        hollow = is_limit(known, column).any()
-        caption = f"{meaning.capitalize()} against n." + " A hollow dot is a limit: nothing was seen." * int(
-            hollow
-        )
+        caption = f"{meaning.capitalize()} against n."
+        if is_limit(known, column).any():
+            caption += " A hollow dot is a limit: nothing was seen."
         yield Picture(f"looseness-{column.removeprefix('log10_')}", caption + note, figure)

@@ -43,7 +43,7 @@ def _differences(before: dict[str, list[Any]], now: dict[str, list[Any]]) -> str
 
 
 def _refusal(study: Study, store: Store, narrow: bool) -> str | None:
-    saved = store.keys("measurements") | store.keys("positions")
+    saved = store.started()
     if not saved:
         return None
     name, new_name = store.note("study").get("name"), study.content.get("name")
@@ -72,7 +72,7 @@ def claim(study: Study, store: Store, folder: Path, narrow: bool, devices: list[
     study.continue_from(builds)
     if reason := _refusal(study, store, narrow):
         raise InputError(f"{str(folder)!r} holds {reason}. Nothing was changed; give another --out folder")
-    saved = store.keys("measurements") | store.keys("positions")
+    saved = store.started()
     versions = {"jaxbounds": __version__, "python": platform.python_version()}
     run = {
         "started": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),

@@ -46,10 +46,11 @@ class Study:
     """Reading a study builds each of its problems once, so that any mistake shows before work starts."""
 
     def __init__(self, source: str | os.PathLike[str] | Mapping[str, Any]) -> None:
-        given = isinstance(source, Mapping)
-        self.content = keys.plain("study", source if isinstance(source, Mapping) else keys.read(source))
-        file = Path("study" if isinstance(source, Mapping) else source)
-        self.inputs = Inputs(Path.cwd() if given else file.parent)
+        if isinstance(source, Mapping):
+            content, file = source, Path.cwd() / "study"
+        else:
+            content, file = keys.read(source), Path(source)
+        self.content, self.inputs = keys.plain("study", content), Inputs(file.parent)
         self._read_keys(self.content)
         self.bounds = self._bounds()
         self._lay_out()
@@ -96,7 +97,9 @@ class Study:
             raise InputError(f"the key `{twice[0]}` is given twice: keep it in one place")
         if isinstance(fixed.get("kind"), list):
             raise InputError("several values of `kind` belong under [sweep]")
+        self._read_axes(content, fixed, sweep)
 
+    def _read_axes(self, content: dict[str, Any], fixed: dict[str, Any], sweep: dict[str, Any]) -> None:
         self.axes: dict[str, list[Any]] = {key: [value] for key, value in fixed.items()}
         self.axes |= {key: keys.listed(key, sweep[key]) for key in self._problem_keys if key in sweep}
         settings = keys.DEFAULTS | {key: x for key, x in (content | sweep).items() if x is not None}

@@ -57,10 +57,8 @@ class Store:
             if not self._one("SELECT count(*) FROM sqlite_master"):
                 for statement in _TABLES:
                     self._database.execute(statement)
-        if (self._one("PRAGMA application_id"), self._one("PRAGMA user_version")) != (
-            _APPLICATION,
-            FORMAT_VERSION,
-        ):
+        marks = self._one("PRAGMA application_id"), self._one("PRAGMA user_version")
+        if marks != (_APPLICATION, FORMAT_VERSION):
             raise InputError(f"{str(self._path)!r} is not in format {FORMAT_VERSION} of jaxbounds' studies")
 
     def _one(self, query: str, *values: Any) -> Any:
@@ -98,6 +96,10 @@ class Store:
         if len(hashes) > self._inputs_noted:
             self.write_notes(inputs=self.note("inputs") | hashes)
             self._inputs_noted = len(hashes)
+
+    def started(self) -> set[str]:
+        """The keys of the cells that hold any work."""
+        return self.keys("measurements") | self.keys("positions")
 
     def keys(self, having: str) -> set[str]:
         """Of the records in which this field is set."""
