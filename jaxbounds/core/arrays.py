@@ -24,7 +24,7 @@ def stored(make: Callable[[], Array]) -> Array:
 
     def on_cpu() -> Array:
         result = jax.eval_shape(make)
-        never = functools.partial(jnp.zeros, result.shape, result.dtype)
+        never = functools.partial(jnp.zeros_like, result)  # in a `shard_map`, it varies over the same axes
         return lax.cond(lax.optimization_barrier(jnp.bool_(True)), make, never)
 
     return lax.platform_dependent(cpu=on_cpu, default=make)
