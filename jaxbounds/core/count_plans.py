@@ -22,6 +22,7 @@ _ATTEMPT_NS, _CHOICE_NS = 12.0, 1.2
 _BUILD_NS_PER_TABLE, _BUILD_NS_PER_ENTRY = 8e4, 60.0
 _TYPICAL_RUN = 3e5  # datasets over which building the tables is spread
 _SPARE_NS = 2000.0  # over a short run, less than compiling another kernel takes
+_MOST_USUAL_ENTRIES = 2**19  # tables of pairs that take less time to build than another kernel to compile
 _MOST_POINTS = 2**18
 _MOST_POINT_BITS = ((2, 8), (3, 5))  # for so many points in one draw
 
@@ -62,8 +63,11 @@ class CountPlan:
         mantissa, exponent = np.frexp(means)
         means = np.ldexp(np.round(mantissa * 2.0**46), exponent - 46)
         keys = means[:, : self.rows] + 1j * means[:, self.rows :] if self.paired else means
-        distinct, which = np.unique(keys, return_inverse=True)
-        return distinct.view(np.float64).reshape(len(distinct), -1), which.reshape(keys.shape)
+        # Neighbours are often equal, and only the first of them is sorted.
+        fresh = np.append(True, keys.ravel()[1:] != keys.ravel()[:-1])
+        distinct, which = np.unique(keys.ravel()[fresh], return_inverse=True)
+        which = which[np.cumsum(fresh) - 1].reshape(keys.shape)
+        return distinct.view(np.float64).reshape(len(distinct), -1), which
 
     @cached_property
     def _acceptances(self) -> Floats:
@@ -121,7 +125,11 @@ class CountPlan:
     def build(self) -> tuple[CountKernel, float]:
         """The kernel, and a bound on the total-variation distance of its accepted draws from the true law."""
         mixed = len(self.shares) > 1
-        width = coarse_bucket(len(self.shares), 128) if mixed else 1
+        width = (
+            coarse_bucket(len(self.shares), 512 if few_shapes.get() and self.rows <= 1024 else 128)
+            if mixed
+            else 1
+        )
 
         def by_component(table: Ints) -> Ints:
             return padded(table.T, width, axis=1).astype(np.int32)
@@ -210,6 +218,8 @@ def cheapest_plan(n: int, weights: Floats, shares: Floats, scoring_ns: float) ->
         points = coarse_bucket(int(1.2 * np.sqrt(n)), 64)
         for paired in (True, False)[n > MOST_PACKED :]:
             usual = CountPlan(n, weights, shares, max(n - points / 2, n / 2), points, paired)
+            if paired and usual._table_sizes[1] > _MOST_USUAL_ENTRIES:
+                continue
             if usual.dataset_ns(scoring_ns) < 2 * cheapest.dataset_ns(scoring_ns) + _SPARE_NS:
                 return usual
     return cheapest

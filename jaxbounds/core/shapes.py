@@ -12,12 +12,12 @@ few_shapes: ContextVar[bool] = ContextVar("few_shapes", default=False)
 
 
 @contextlib.contextmanager
-def using_few_shapes() -> Iterator[None]:
+def using_few_shapes(wanted: bool = True) -> Iterator[None]:
     """Pad further, for many short runs that would spend longer compiling than drawing.
 
     The law is the same, but a key then draws other datasets.
     """
-    token = few_shapes.set(True)
+    token = few_shapes.set(wanted or few_shapes.get())
     try:
         yield
     finally:

@@ -23,8 +23,8 @@ from .splitting import CheckedSplitting
 Found = TypeVar("Found")
 
 _CHEAP_EXACT_SECONDS = 3.0  # about what compiling and running a sampler takes
-_PLAIN_WORK_NS = 2e9  # what plain simulation may cost before a rare-event method is worth setting up
-_HITS_FOR_UNIT_ERROR = 9  # a sequential interval of ±ε needs about this many hits, over ε²
+_PLAIN_WORK_NS = 1.5e9  # what plain simulation may cost before a rare-event method is worth setting up
+_HITS_PER_NAT = 2.4  # a sequential interval of ±ε needs about this many hits, times ln(2/α)/ε²
 _RARE_MEAN = 0.1  # a Chernoff bound on leaving the least value, below which tilts pay
 _RARE_EVENT_METHODS: tuple[Method, ...] = (Importance(), CheckedSplitting())
 
@@ -56,7 +56,7 @@ def _first_available(methods: tuple[Method, ...], ask: Callable[[Method], Found]
 
 def _least_plain_probability(question: Question, effort: Effort) -> float:
     """Plain simulation is the better choice for events at least this likely."""
-    hits = _HITS_FOR_UNIT_ERROR / (effort.rel_error or DEFAULT_REL_ERROR) ** 2
+    hits = _HITS_PER_NAT * np.log(2 / effort.alpha) / (effort.rel_error or DEFAULT_REL_ERROR) ** 2
     affordable = _PLAIN_WORK_NS / MonteCarlo().sampler(question, effort).dataset_ns
     datasets = min(effort.datasets or np.inf, affordable if effort.rel_error else np.inf)
     return min(hits / datasets, 0.02)
@@ -69,7 +69,7 @@ def _common(question: Question, cuts: Floats, effort: Effort) -> Bools:
         return np.zeros(len(cuts), bool)
     datasets = min(int(30 / least), effort.datasets or 2**62)
     sampler = MonteCarlo().sampler(question, effort)
-    tails = TailRun.passing(MonteCarlo.name, sampler, question, cuts)
+    tails = TailRun.passing(MonteCarlo.name, sampler, question, cuts, effort)
 
     def common(totals: Totals) -> Bools:
         return tails.evidence(totals, sequential=True).total >= least * datasets

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..core.errors import Unavailable
 from ..core.samplers import Sampler
+from ..core.shapes import using_few_shapes
 from ..core.types import Floats
 from .base import Method
 from .evidence import Evidence, Known, KnownQuantity, Quantity
@@ -25,6 +26,11 @@ class Importance(Method):
     name = "importance"
 
     def tails(self, question: Question, cuts: Floats, effort: Effort) -> list[Evidence]:
+        # Each cut has a tilt of its own, and default runs are mostly shorter than a compilation.
+        with using_few_shapes(len(cuts) > 1 and effort.is_default):
+            return self._tails(question, cuts, effort)
+
+    def _tails(self, question: Question, cuts: Floats, effort: Effort) -> list[Evidence]:
         ceilings = (
             np.minimum([question.log_ceiling(cut) for cut in cuts], 0) if len(cuts) > 1 else np.zeros(1)
         )
@@ -37,8 +43,8 @@ class Importance(Method):
             group = cuts[first : first + count]
             # The bounds can hide a cut that is far rarer than its neighbour. A pilot finds those.
             if count > 1:
-                stream = effort.stream.child(2**20 + first)
-                totals = pilot_tails(self.name, sampler, question, group, _PILOT_DATASETS, stream).total
+                pilot = effort.child(2**20 + first)
+                totals = pilot_tails(self.name, sampler, question, group, _PILOT_DATASETS, pilot).total
                 group = group[: max(int((totals > totals[0] / 8).sum()), 1)]
             run = sampled_tails(
                 self.name, sampler, question, group, effort.child(3 + first) if first else effort

@@ -72,17 +72,19 @@ class Effort:
     rel_error: float | None
     alpha: float  # 1 − confidence, at which `rel_error` is judged
     stream: Stream
-    log_settled: float = -np.inf  # under this ln P, a caller who set no cap needs only a rough value
+    is_default: bool  # whether the user left both `datasets` and `rel_error` open
+    log_settled: float = -np.inf  # under this ln P, the caller needs only a rough value
 
     @staticmethod
     def of(datasets: Any, rel_error: Any, confidence: Any, key: Key) -> "Effort":
-        if datasets is None and rel_error is None:
+        if is_default := datasets is None and rel_error is None:
             rel_error = DEFAULT_REL_ERROR
         return Effort(
             None if datasets is None else whole("datasets", datasets, 1, MAX_DATASETS),
             None if rel_error is None else fraction("rel_error", rel_error),
             1 - fraction("confidence", confidence),
             Stream.of(key),
+            is_default,
         )
 
     def child(self, index: int) -> "Effort":
@@ -91,7 +93,7 @@ class Effort:
 
     def is_rough_enough(self, logs: Limits) -> Any:
         """Whether a probability is under `log_settled`, and known to within a half."""
-        return (logs.upper <= self.log_settled) & (relative_half_width(logs) <= 0.5) & (self.datasets is None)
+        return (logs.upper <= self.log_settled) & (relative_half_width(logs) <= 0.5)
 
     def cap(self, dataset_ns: float) -> int:
         return self.datasets or max(int(float(f"{DEFAULT_WORK_NS / dataset_ns:.0e}")), _LEAST_CAP)

@@ -15,7 +15,7 @@ from ..core.types import Floats
 from .evidence import KnownQuantity, Limits, Quantity, Sampled, is_narrow
 from .question import Effort, Question
 from .ranges import spread
-from .sampled_tails import TailRun
+from .sampled_tails import ROOM, TailRun
 
 _FINE_POINTS, _FAR_POINTS = 214, 40
 _MOST_PILOTS = 12
@@ -86,7 +86,7 @@ def _measure(
 ) -> Bracket:
     low, high, points = window.low, window.high, _grid(sampler, question, window, effort)
     cuts = question.blurred(question.cuts(points), sampler.blur_at(points))
-    tails = TailRun.of(method, sampler, cuts, room=_FINE_POINTS)
+    tails = TailRun.of(method, sampler, cuts, ROOM)
     next_values = np.maximum(sampler.scale.next_above(cuts), points)
 
     def bracket(totals: Totals) -> Bracket:

@@ -8,7 +8,6 @@ import numpy as np
 from ..core.loop import Totals, run
 from ..core.samplers import Sampler
 from ..core.shapes import padded
-from ..core.streams import Stream
 from ..core.tallies import Exceedances
 from ..core.types import Floats, Ints
 from .evidence import Sampled, relative_half_width
@@ -16,7 +15,8 @@ from .question import Effort, Question
 from .stopping import stopping_rule
 
 _PILOT_HITS = 30
-_ROUGH_SHARE = 0.01  # of the cap, which a run spends before a rough value may end it
+_ROUGH_SHARE = 0.003  # of the cap, which a pilot may spend, and a run before a rough value may end it
+ROOM = 255  # for cuts, in default runs and radii: most are shorter than compiling another tally
 
 
 @dataclass(frozen=True)
@@ -29,16 +29,17 @@ class TailRun:
     which: Ints  # each cut's place among the tally's edges
 
     @staticmethod
-    def of(method: str, sampler: Sampler, cuts: Floats, room: int = 0) -> "TailRun":
+    def of(method: str, sampler: Sampler, cuts: Floats, room: int) -> "TailRun":
         """Runs with the same `room` for cuts share a compiled kernel."""
         ascending, which = np.unique(cuts, return_inverse=True)
         ascending = padded(ascending, max(len(ascending), room))
         return TailRun(method, sampler, Exceedances.of(sampler.scale.edges(ascending)), which)
 
     @staticmethod
-    def passing(method: str, sampler: Sampler, question: Question, cuts: Floats) -> "TailRun":
+    def passing(method: str, sampler: Sampler, question: Question, cuts: Floats, effort: Effort) -> "TailRun":
         """For cuts that have not yet been moved by the sampler's rounding."""
-        return TailRun.of(method, sampler, question.blurred(cuts, sampler.blur_at(cuts)))
+        room = ROOM if effort.is_default else 0
+        return TailRun.of(method, sampler, question.blurred(cuts, sampler.blur_at(cuts)), room)
 
     def evidence(self, totals: Totals, sequential: bool, bet: Floats | None = None) -> Sampled:
         total, *squares = self.tally.sums(totals.sums)[:, self.which]
@@ -56,7 +57,7 @@ class TailRun:
 
 
 def sampled_tails(method: str, sampler: Sampler, question: Question, cuts: Floats, effort: Effort) -> Sampled:
-    tails = TailRun.passing(method, sampler, question, cuts)
+    tails = TailRun.passing(method, sampler, question, cuts, effort)
     cap, rel_error = effort.cap(sampler.dataset_ns), effort.rel_error
     bet = None if rel_error is None else np.minimum(rel_error * _mean_over_variance(tails, effort, cap), 0.5)
 
@@ -75,11 +76,11 @@ def sampled_tails(method: str, sampler: Sampler, question: Question, cuts: Float
 
 
 def pilot_tails(
-    method: str, sampler: Sampler, question: Question, cuts: Floats, datasets: int, stream: Stream
+    method: str, sampler: Sampler, question: Question, cuts: Floats, datasets: int, effort: Effort
 ) -> Sampled:
     """A run of fixed length, to steer another. It needs a stream of its own."""
-    tails = TailRun.passing(method, sampler, question, cuts)
-    return tails.evidence(run(sampler, tails.tally, stream, datasets), sequential=False)
+    tails = TailRun.passing(method, sampler, question, cuts, effort)
+    return tails.evidence(run(sampler, tails.tally, effort.stream, datasets), sequential=False)
 
 
 def _mean_over_variance(tails: TailRun, effort: Effort, cap: int) -> Floats:
@@ -90,7 +91,7 @@ def _mean_over_variance(tails: TailRun, effort: Effort, cap: int) -> Floats:
     def enough(totals: Totals) -> bool:
         return bool(tails.evidence(totals, True).effective_sample_size.min() >= _PILOT_HITS)
 
-    totals = run(tails.sampler, tails.tally, effort.stream.child(2), cap // 100 + 1, enough)
+    totals = run(tails.sampler, tails.tally, effort.stream.child(2), int(_ROUGH_SHARE * cap) + 1, enough)
     pilot = tails.evidence(totals, sequential=True)
     assert pilot.squares is not None
     return np.maximum(pilot.total / np.maximum(pilot.squares, 1e-30), 1)

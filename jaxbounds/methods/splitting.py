@@ -90,4 +90,4 @@ def _witness(climb: Climb, cuts: Floats) -> Sampled:
     sampler = MonteCarlo().sampler(question, effort)
     affordable = min(_WITNESS_NS / sampler.dataset_ns, climb.cap)
     datasets = int(max(_PILOT_HITS / climb.least_plain_probability, affordable)) + 1
-    return pilot_tails("mc", sampler, question, cuts, datasets, effort.stream.child(3))
+    return pilot_tails("mc", sampler, question, cuts, datasets, effort.child(3))

@@ -154,7 +154,9 @@ def _measured_at(plan: Plan, n: int, rows: list[Measurement], effort: Effort) ->
 
 
 def _sparing(effort: Effort, tails: list[Measurement]) -> Effort:
-    """A costly run may stop short far below every claim, where no verdict can change any more."""
+    """By default, a costly run may stop short far below every claim, where no verdict can change any more."""
+    if not effort.is_default:
+        return effort
     claims = [row.claim for row in tails if row.claim is not None and row.claim > -math.inf]
     return dataclasses.replace(effort, log_settled=min([0.0, *claims]) - _FAR_BELOW)
 

@@ -109,14 +109,21 @@ def test_unmet_assumption_is_named():
     assert report.to_pandas()["probability"].isna().all()
 
 
+@pytest.mark.parametrize("options", [{}, {"rel_error": 0.05}, {"datasets": 1000}])
+def test_only_a_default_call_may_settle_for_a_rough_value(options, monkeypatch):
+    runs, measure_tails = [], planning.measure_tails
+    monkeypatch.setattr(planning, "measure_tails", lambda *given: runs.append(given) or measure_tails(*given))
+    (row,) = jb.verify(COARSE, 100, t=0.25, bounds="bernstein_erm", **options)
+    far_below = math.log(row["bound_value"] / 1000)
+    assert runs[0][3].log_settled == (-math.inf if options else pytest.approx(far_below))
+
+
 def test_one_run_serves_all_bounds_and_can_be_judged_again(monkeypatch):
     runs, measure_tails = [], planning.measure_tails
     monkeypatch.setattr(planning, "measure_tails", lambda *given: runs.append(given) or measure_tails(*given))
     options = {"t": [0.01, 0.04, 0.25], "bounds": ["hoeffding_erm", "bernstein_erm"], "method": "mc"}
     measured = planning.measure(planning.Plan.of(COARSE, 100, **options), Effort.of(20_000, None, 0.999, 0))
     assert [list(run[1]) for run in runs] == [options["t"]]
-    least_claim = min(row.claim for row in measured if row.claim > -math.inf)
-    assert runs[0][3].log_settled == pytest.approx(least_claim - math.log(1000))
     stored = pickle.loads(pickle.dumps(measured))
     assert judge(stored, 1 - 0.999).rows == jb.verify(COARSE, 100, datasets=20_000, **options).rows
     assert judge(stored, 1e-9).rows[0]["upper"] > judge(stored, 1e-3).rows[0]["upper"]

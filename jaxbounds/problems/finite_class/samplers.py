@@ -71,7 +71,8 @@ def _sampler(
         readout, scale, blur = linear_readout(statistic, source, choice, n, offsets)
     else:
         readout, scale, blur = general_readout(statistic, source, choice, n, model.losses, approximation)
-    likelihood = Likelihood.of(components, source) if components else None
+    has_rivals = any(len(each.tilt.rivals) for each in components)
+    likelihood = Likelihood.of(components, source, has_rivals) if components else None
     return Sampler(
         FiniteKernel(source.kernel, readout, likelihood),
         scale,
