@@ -13,7 +13,11 @@ from pathlib import Path
 PENGUINS = "jaxbounds/data/penguins-stumps.csv"
 THRESHOLDS = "verify threshold --p 0.8 --thresholds 101 --n 1000"
 COMMANDS = ["--help", f"{THRESHOLDS} --delta 0.05", f"{THRESHOLDS} --t 0.009 --method mc"]
-COMMANDS += [f"verify table {PENGUINS} --n 200 --t 0.05"]
+COMMANDS += [f"verify table {PENGUINS} --n 200 {point}" for point in ("--t 0.05", "--delta 0.05")]
+COMMANDS += [
+    f"verify threshold --p 0.8 --thresholds {count} --n 1000 --delta 0.05 --statistic sup_abs"
+    for count in (101, 1001)
+]
 IMPORTS = ["import jax", "import jax, jaxbounds", "from jaxbounds import LossTable, verify"]
 
 

@@ -20,11 +20,15 @@ from .types import Floats, Ints
 _DRAW_NS, _CELL_NS, _POINT_NS, _ROW_NS = 1.8, 0.45, 1.0, 0.1
 _ATTEMPT_NS, _CHOICE_NS = 12.0, 1.2
 _BUILD_NS_PER_TABLE, _BUILD_NS_PER_ENTRY = 8e4, 60.0
-_TYPICAL_RUN = 3e5  # datasets over which building the tables is spread
+_TYPICAL_RUN, _SHORT_RUN = 3e5, 3e4  # datasets over which building the tables is spread
 _SPARE_NS = 2000.0  # over a short run, less than compiling another kernel takes
 _MOST_USUAL_ENTRIES = 2**19  # tables of pairs that take less time to build than another kernel to compile
 _MOST_POINTS = 2**18
 _MOST_POINT_BITS = ((2, 8), (3, 5))  # for so many points in one draw
+
+
+def _run_length(components: int) -> float:
+    return _SHORT_RUN if components > 1 and few_shapes.get() else _TYPICAL_RUN
 
 
 @dataclass(frozen=True)
@@ -120,7 +124,7 @@ class CountPlan:
         if 3 * entries > MAX_ENTRIES:
             return np.inf
         building = tables * _BUILD_NS_PER_TABLE + entries * _BUILD_NS_PER_ENTRY
-        return (self.attempt_ns + scoring_ns) / self.acceptance + building / _TYPICAL_RUN
+        return (self.attempt_ns + scoring_ns) / self.acceptance + building / _run_length(len(self.shares))
 
     def build(self) -> tuple[CountKernel, float]:
         """The kernel, and a bound on the total-variation distance of its accepted draws from the true law."""
@@ -205,7 +209,7 @@ def cheapest_plan(n: int, weights: Floats, shares: Floats, scoring_ns: float) ->
     if plans and weights.size > 2**16:
         # Each plan with cells would sort all the means; one sort can rule them out.
         tables = len(np.unique(weights.astype(np.float32))) / 2
-        if tables * _BUILD_NS_PER_TABLE / _TYPICAL_RUN > plans[0].dataset_ns(0.0):
+        if tables * _BUILD_NS_PER_TABLE / _run_length(len(shares)) > plans[0].dataset_ns(0.0):
             return plans[0]
     top_ups = {bucket(int(spread * np.sqrt(n))) for spread in (1.5, 2.25, 3, 4.5)}
     fullest = n * weights.max() + stray(n * weights.max())  # no table holds a larger count

@@ -21,7 +21,7 @@ _FINE_POINTS, _FAR_POINTS = 214, 40
 _MOST_PILOTS = 12
 # A window misses the radius with at most this probability, which is taken from the call's own budget.
 _PILOT_ALPHA = 1e-13
-_PILOT_DATASETS = 2**17
+_PILOT_HITS, _LEAST_PILOT, _LONGEST_PILOT = 500, 2**13, 2**17
 _FIRST_HEADROOM = np.log(1e3)  # a tilt's ceiling is seldom this many times the truth
 
 
@@ -99,6 +99,11 @@ def _measure(
     return bracket(run(sampler, tails.tally, effort.stream, datasets, stop))
 
 
+def _pilot_datasets(sampler: Sampler, delta: float) -> int:
+    log_needed = np.log(_PILOT_HITS) - np.log(delta) + (sampler.log_ceiling or 0.0)
+    return int(np.exp(np.clip(log_needed, np.log(_LEAST_PILOT), np.log(_LONGEST_PILOT))))
+
+
 def sampled_radius(
     method: str,
     sampler_from: Callable[[float], Sampler | None],
@@ -120,7 +125,7 @@ def sampled_radius(
             high, start, headroom = start, low, 2 * headroom
             continue
         window = _Window(low, start, min(focus, high) if focus > start else high, high)
-        datasets = min(_PILOT_DATASETS, effort.cap(sampler.dataset_ns) // 8 + 1)
+        datasets = min(_pilot_datasets(sampler, delta), effort.cap(sampler.dataset_ns) // 8 + 1)
         pilot = _measure(
             method, sampler, question, delta, window, effort.child(100 + stage), datasets, lambda _: False
         )

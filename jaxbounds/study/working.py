@@ -55,7 +55,7 @@ def _measured(study: Study, plan: Plan, cells: list[Cell]) -> list[bytes]:
     effort = Effort.of(values.get("datasets"), values.get("rel_error"), confidence, cells[0].stream)
     short = (effort.datasets or 0) <= _SHORT_DATASETS and (effort.rel_error or 1) >= _SHORT_REL_ERROR
     with (
-        using_few_shapes() if short else contextlib.nullcontext(),
+        using_few_shapes(short),
         study.inputs.running_code() if study.inputs.has_code else contextlib.nullcontext(),
     ):
         rows = measure(plan, effort)
