@@ -28,7 +28,7 @@ INTEGER = {
 }
 FLOATING = {
     "real product": (_REAL, 100, 0.03, "gap"),
-    "focused rows": (jb.LossTable(np.random.default_rng(2).random((3000, 150))), 70, 0.05, "gap"),
+    "focused rows": (jb.LossTable(np.random.default_rng(2).random((3000, 150))), 70, 0.005, "excess"),
     "focused product": (jb.LossTable(np.random.default_rng(3).random((300, 450))), 2000, 0.01, "gap"),
     "normals": (jb.GaussianLosses([0, 0.1], [[1, 0.3], [0.3, 1]]), 50, 0.05, "excess"),
     "label walks": (_CONTINUUM, 200, 0.01, "excess"),

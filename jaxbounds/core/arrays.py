@@ -149,7 +149,8 @@ def lowest_point(steps: Array, scales: Array, offsets: Array) -> tuple[Array, Ar
     """
     if len(steps) == 1:
         return (scales * steps + offsets)[..., 0, :], steps[0]
-    size = next((size for size in range(_MOST_UNROLLED, 1, -1) if len(steps) % size == 0), len(steps))
+    size = group_size(len(steps))
+    size = size if size > 1 else len(steps)
 
     def members(array: Array) -> list[Array]:
         parts = (lax.slice_in_dim(array, first, None, size, array.ndim - 2) for first in range(size))

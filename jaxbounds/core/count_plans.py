@@ -211,16 +211,20 @@ def cheapest_plan(n: int, weights: Floats, shares: Floats, scoring_ns: float) ->
         tables = len(np.unique(weights.astype(np.float32))) / 2
         if tables * _BUILD_NS_PER_TABLE / _run_length(len(shares)) > plans[0].dataset_ns(0.0):
             return plans[0]
-    top_ups = {bucket(int(spread * np.sqrt(n))) for spread in (1.5, 2.25, 3, 4.5)}
     fullest = n * weights.max() + stray(n * weights.max())  # no table holds a larger count
+
+    def pairings(most_points: int) -> list[bool]:
+        return [False, True] if min(n, fullest + most_points) <= MOST_PACKED else [False]
+
+    top_ups = {bucket(int(spread * np.sqrt(n))) for spread in (1.5, 2.25, 3, 4.5)}
     for most_points in [0, *sorted(points for points in top_ups if points < n)]:
-        for paired in (False, True)[: 1 + (min(n, fullest + most_points) <= MOST_PACKED)]:
+        for paired in pairings(most_points):
             plans.append(CountPlan(n, weights, shares, n - most_points / 2, most_points, paired))
     cheapest = min(plans, key=lambda plan: plan.dataset_ns(scoring_ns))
     if few_shapes.get():
         # One design serves most problems, so it is kept unless that wastes much.
         points = coarse_bucket(int(1.2 * np.sqrt(n)), 64)
-        for paired in (True, False)[n > MOST_PACKED :]:
+        for paired in reversed(pairings(points)):
             usual = CountPlan(n, weights, shares, max(n - points / 2, n / 2), points, paired)
             if paired and usual._table_sizes[1] > _MOST_USUAL_ENTRIES:
                 continue

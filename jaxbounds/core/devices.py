@@ -25,7 +25,7 @@ UNDEFINED = (
     "on a simulated dataset, a loss, a risk or the statistic was NaN or infinite, "
     "or a loss was outside the declared loss_range"
 )
-_MOST_STEPS = 64
+_MOST_STEPS, _MOST_BUFFERED = 64, 2**22  # the whole buffer of numbers is copied to the host
 _KEPT_KERNELS = 32  # a sweep cycles through some 20
 # A chunk hides a call's overhead, which grows with the memory that it maps, yet lets Ctrl-C feel prompt.
 _CHUNK_NS, _LONGEST_CHUNK_NS, _LEAST_STEPS = 2e7, 5e8, 8
@@ -85,7 +85,8 @@ def chunk_rows(job: Job, order: Array, width: int) -> Array:
 
     # Traced once, for both its shape and the loop.
     advance = jax.jit(advance)
-    buffer = jnp.zeros((_MOST_STEPS, *jax.eval_shape(advance, steps).shape), jnp.float32)
+    step = jax.eval_shape(advance, steps)
+    buffer = jnp.zeros((np.clip(_MOST_BUFFERED // step.size, 1, _MOST_STEPS), *step.shape), jnp.float32)
     return lax.fori_loop(np.uint32(0), steps, lambda done, rows: rows.at[done].set(advance(done)), buffer)
 
 
@@ -169,16 +170,20 @@ class ChunkRunner:
         self._x64 = jax.enable_x64.value  # a caller's setting does not reach other threads
         self.step_blocks = len(self.names) * self._width
         chunk_ns = np.clip(_LEAST_STEPS * block_ns, _CHUNK_NS, _LONGEST_CHUNK_NS)
-        self.most_steps = int(np.clip(chunk_ns / block_ns, 1, _MOST_STEPS))
-        self.local_rows(0, 0)  # or each thread would compile the kernel for itself
+        # This empty chunk also compiles the kernel, or each thread would for itself.
+        room = self._buffers(0, 0, lanes).shape[1]
+        self.most_steps = int(np.clip(chunk_ns / block_ns, 1, room))
+
+    def _buffers(self, first: int, steps: int, limit: int) -> Array:
+        starts = (first + place * steps * self._width for place in self._places)
+        orders = np.array([(*divmod(start, 2**32), steps, limit) for start in starts], np.uint32)
+        with jax.enable_x64(self._x64):
+            return self._run(self._job, orders)
 
     def local_rows(self, first: int, steps: int, limit: int | None = None) -> np.ndarray:
         """This host's part of the chunk that starts at block `first`. Any thread may call it."""
-        starts = (first + place * steps * self._width for place in self._places)
         limit = self._lanes if limit is None else min(limit, self._lanes)
-        orders = np.array([(*divmod(start, 2**32), steps, limit) for start in starts], np.uint32)
-        with jax.enable_x64(self._x64):
-            rows = np.asarray(self._run(self._job, orders))[:, :steps]
+        rows = np.asarray(self._buffers(first, steps, limit))[:, :steps]
         return rows.reshape(-1, rows.shape[-1])
 
     def gathered(self, first: int, local_rows: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import lax
-from kernel_cases import CASES, INTEGER, measured
+from kernel_cases import CASES, FLOATING, INTEGER, measured
 
 import jaxbounds as jb
 from jaxbounds.core import devices, loop
@@ -105,3 +105,15 @@ def test_the_accelerators_branches_give_the_same_counts(case, monkeypatch):
     elsewhere = jax.jit(functools.partial(chunk, width=2))(job_of(case), ORDER)[0]
     assert on_cpu.min() >= 0 and on_cpu[:, 1].min() > 0
     np.testing.assert_array_equal(on_cpu, elsewhere)
+
+
+@pytest.mark.parametrize("case", INTEGER | FLOATING)
+def test_kernels_trace_inside_a_callers_shard_map(case):
+    problem, n, _, statistic = CASES[case]
+    mesh, split = jax.sharding.AbstractMesh((2,), ("keys",)), jax.P("keys")
+
+    @functools.partial(jax.shard_map, mesh=mesh, in_specs=split, out_specs=split)
+    def values(keys):
+        return jb.simulate(keys[0], problem, n, 3, statistic)
+
+    assert jax.eval_shape(values, jax.random.split(jax.random.key(0))).shape == (6,)

@@ -104,7 +104,7 @@ class Focus(eqx.Module):
             )
             return waiting.at[datasets].set(after(chosen, datasets)), parts
 
-        first, parts = least(contenders), jnp.broadcast_to(self.shift[:, None], whole.shape)
+        first, parts = least(contenders), jnp.zeros_like(whole, jnp.float32) + self.shift[:, None]
         if self.only_choice:  # a lone contender's exact total changes nothing
             waiting = jnp.where(after(first) < none, first, none)
         else:

@@ -99,7 +99,7 @@ class RowSumKernel(SumsKernel):
             narrow = stored(within_groups)
             return stored(lambda: sum((each.astype(self.total_type) for each in narrow), totals)), None
 
-        start = jnp.zeros((self.lanes, self.table.shape[1]), self.total_type)
+        start = jnp.zeros_like(points, self.total_type, (self.lanes, self.table.shape[1]))
         totals = lax.scan(add, start, passes)[0]
         accepted = jnp.ones(self.lanes, bool)
         if self.total_type.kind == "f":

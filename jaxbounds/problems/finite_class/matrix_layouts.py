@@ -1,7 +1,7 @@
 """Choose the cheapest exact way to a dense table's total losses.
 
 Losses are split into whole units, few enough that their float32 product is exact, and fractions of a unit.
-Losses on a lattice have no fractions, and the others get 36 bits or more in all.
+Losses on a lattice have no fractions, and the others get 24 more bits from them: 36 in all at n = 4096.
 Costs are nanoseconds of one CPU core, from a fixed model.
 """
 
@@ -142,7 +142,7 @@ class Layouts:
 
         def cost(size: int, limbs: int = 2) -> float:
             width = max(rows, VECTOR) * size  # short rows are padded, or else not vectorised
-            return n * width * _byte_ns(width * self._slots) + 2 * limbs * rows * _READ_NS
+            return bucket(n) * width * _byte_ns(width * self._slots) + 2 * limbs * rows * _READ_NS
 
         if self._levels <= units:
             yield Layout(cost(np.min_scalar_type(int(self._levels)).itemsize, 1), True, units)
