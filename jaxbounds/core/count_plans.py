@@ -22,7 +22,7 @@ _ATTEMPT_NS, _CHOICE_NS = 12.0, 1.2
 _BUILD_NS_PER_TABLE, _BUILD_NS_PER_ENTRY = 8e4, 60.0
 _TYPICAL_RUN, _SHORT_RUN = 3e5, 3e4  # datasets over which building the tables is spread
 _SPARE_NS = 2000.0  # over a short run, less than compiling another kernel takes
-_MOST_USUAL_ENTRIES = 2**19  # tables of pairs that take less time to build than another kernel to compile
+_MOST_USUAL_ENTRIES = 2**19  # larger tables are slow to build and to read, and seldom share a bucket
 _MOST_POINTS = 2**18
 _MOST_POINT_BITS = ((2, 8), (3, 5))  # for so many points in one draw
 
@@ -226,7 +226,7 @@ def cheapest_plan(n: int, weights: Floats, shares: Floats, scoring_ns: float) ->
         points = coarse_bucket(int(1.2 * np.sqrt(n)), 64)
         for paired in reversed(pairings(points)):
             usual = CountPlan(n, weights, shares, max(n - points / 2, n / 2), points, paired)
-            if paired and usual._table_sizes[1] > _MOST_USUAL_ENTRIES:
+            if usual._table_sizes[1] > _MOST_USUAL_ENTRIES:
                 continue
             if usual.dataset_ns(scoring_ns) < 2 * cheapest.dataset_ns(scoring_ns) + _SPARE_NS:
                 return usual

@@ -11,7 +11,7 @@ from jax import Array, lax
 from .arrays import lookup
 from .codes import MAJOR_LIMIT, Code
 from .samplers import Draws
-from .shapes import coarse_bucket, few_shapes, padded
+from .shapes import coarse_bucket, few_shapes, padded, power_of_two
 from .types import Floats, Table
 
 _FEW_BINS = 16
@@ -29,7 +29,8 @@ class Exceedances(Tally):
 
     @staticmethod
     def of(edges: Code) -> "Exceedances":
-        size = coarse_bucket(len(edges.minor) + 1, 64 if few_shapes.get() else 4) - 1
+        bins = len(edges.minor) + 1
+        size = (coarse_bucket(bins, 64) if few_shapes.get() else power_of_two(max(bins, 4))) - 1
         major = None if edges.major is None else padded(edges.major, size, MAJOR_LIMIT)
         return Exceedances(Code(major, padded(edges.minor, size, np.nan)))
 

@@ -83,24 +83,33 @@ class RowSumKernel(SumsKernel):
     rows: int = eqx.field(static=True)
     lanes: int = eqx.field(static=True)
 
+    def _summed(self, groups: Array, *before: Array) -> Array:
+        """The CPU backend vectorises a sum poorly where it widens, and not at all in place."""
+
+        def within_groups() -> Array:
+            rows = (lookup(self.table, each).astype(self.group_type) for each in groups)
+            return functools.reduce(jnp.add, rows)
+
+        def across_groups() -> Array:
+            return functools.reduce(jnp.add, [*before, *(each.astype(self.total_type) for each in narrow)])
+
+        narrow = stored(within_groups)
+        return stored(across_groups) if before or len(narrow) > 1 else across_groups()
+
+    def _totals(self, points: Array) -> Array:
+        """By dataset, then by the table's column."""
+        size = group_size(len(points), GROUP)
+        passes = points.reshape(-1, size, group_size(len(points) // size), self.lanes)
+        if len(passes) == 1:
+            return self._summed(passes[0])
+        start = jnp.zeros_like(points, self.total_type, (self.lanes, self.table.shape[1]))
+        return lax.scan(lambda totals, groups: (self._summed(groups, totals), None), start, passes)[0]
+
     def draw(self, stream: Stream) -> Sums:
         drawn = self.counts.draw_points(stream, self.lanes, self.counts.draw_component(stream, self.lanes))
         order = lax.broadcasted_iota(jnp.int32, drawn.shape, 0)
         points = stored(lambda: jnp.where(order < self.counts.n, drawn, len(self.table) - 1))
-        size = group_size(len(points), GROUP)
-        passes = points.reshape(-1, size, group_size(len(points) // size), self.lanes)
-
-        def add(totals: Array, groups: Array) -> tuple[Array, None]:
-            def within_groups() -> Array:
-                rows = (lookup(self.table, each).astype(self.group_type) for each in groups)
-                return functools.reduce(jnp.add, rows)
-
-            # The CPU backend vectorises a sum poorly where it widens, and not at all in place.
-            narrow = stored(within_groups)
-            return stored(lambda: sum((each.astype(self.total_type) for each in narrow), totals)), None
-
-        start = jnp.zeros_like(points, self.total_type, (self.lanes, self.table.shape[1]))
-        totals = lax.scan(add, start, passes)[0]
+        totals = self._totals(points)
         accepted = jnp.ones(self.lanes, bool)
         if self.total_type.kind == "f":
             return _as_sums(_transposed(totals), self.rows, accepted)
