@@ -158,9 +158,8 @@ class CountKernel(eqx.Module):
             return code >> bits, low << (32 - bits) >> (32 - bits)
 
         used = jnp.minimum(self.n, self.most_points) * lanes
-        counts += jnp.zeros_like(
-            draws, counts.dtype, ()
-        )  # in a `shard_map`, a loop's start varies as its end does
+        # In a `shard_map`, a loop's start must vary over the same axes as its end.
+        counts += jnp.zeros_like(draws, counts.dtype, ())
         return added_at(counts.ravel(), stored(codes), decoded, used).reshape(counts.shape)
 
     def _compared(self, outcomes: Array, rows: int, second: int) -> Array:

@@ -6,6 +6,7 @@ import hashlib
 import os
 import weakref
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from typing import Any
 
@@ -141,6 +142,12 @@ def _placed(kernel: Kernel, sharding: NamedSharding) -> Kernel:
     return placed
 
 
+def on_own_thread(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Out of reach of a caller's `jax.set_mesh`, which would clash with the mesh of a run."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(function, *arguments).result()
+
+
 class ChunkRunner:
     """Runs a job's blocks by number. A block's row does not depend on where or beside what it ran.
 
@@ -171,7 +178,7 @@ class ChunkRunner:
         self.step_blocks = len(self.names) * self._width
         chunk_ns = np.clip(_LEAST_STEPS * block_ns, _CHUNK_NS, _LONGEST_CHUNK_NS)
         # This empty chunk also compiles the kernel, or each thread would for itself.
-        room = self._buffers(0, 0, lanes).shape[1]
+        room = on_own_thread(self._buffers, 0, 0, lanes).shape[1]
         self.most_steps = int(np.clip(chunk_ns / block_ns, 1, room))
 
     def _buffers(self, first: int, steps: int, limit: int) -> Array:
@@ -181,7 +188,7 @@ class ChunkRunner:
             return self._run(self._job, orders)
 
     def local_rows(self, first: int, steps: int, limit: int | None = None) -> np.ndarray:
-        """This host's part of the chunk that starts at block `first`. Any thread may call it."""
+        """This host's part of the chunk that starts at block `first`. Call it from a thread of ours."""
         limit = self._lanes if limit is None else min(limit, self._lanes)
         rows = np.asarray(self._buffers(first, steps, limit))[:, :steps]
         return rows.reshape(-1, rows.shape[-1])

@@ -15,7 +15,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from .devices import UNDEFINED, ChunkRunner, Job
+from .devices import UNDEFINED, ChunkRunner, Job, on_own_thread
 from .errors import InputError
 from .progress import Progress
 from .samplers import Sampler
@@ -111,7 +111,8 @@ def _steps(
         if under < len(rows):
             chunks.close()
             block += under
-            last = runner.gathered(block, runner.local_rows(block, 1, datasets - int(counts[under])))[0]
+            cut_short = on_own_thread(runner.local_rows, block, 1, datasets - int(counts[under]))
+            last = runner.gathered(block, cut_short)[0]
             if np.isnan(last[0]):
                 raise InputError(UNDEFINED)
             yield Position(block + 1, look, running[under] + last, finished=True), counts

@@ -140,7 +140,7 @@ import json, jax, jaxbounds as jb
 from jaxbounds.core.devices import using_devices
 problem, found = jb.NoisyThreshold(thresholds=11), {1: [], 4: []}
 for count in found:
-    with using_devices(jax.devices()[:count]):
+    with using_devices(jax.devices()[:count]), jax.set_mesh(jax.make_mesh((2, 2), ("its", "own"))):
         for method in ("mc", "importance"):
             for effort in ({"datasets": 100_003}, {"rel_error": 0.03}):
                 tail = jb.tail(problem, 60, 0.03, method=method, **effort)
@@ -149,7 +149,7 @@ print(json.dumps([len(jax.devices()), found[1], found[4]]))
 """
 
 
-def test_one_device_and_four_give_the_same_numbers():
+def test_one_device_and_four_give_the_same_numbers_under_a_callers_mesh():
     environment = {**os.environ, "JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "4"}
     printed = subprocess.check_output([sys.executable, "-c", ON_ONE_AND_FOUR], env=environment, timeout=600)
     count, one, four = json.loads(printed)
