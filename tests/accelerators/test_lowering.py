@@ -110,7 +110,7 @@ def test_the_accelerators_branches_give_the_same_counts(case, monkeypatch):
 @pytest.mark.parametrize("case", INTEGER | FLOATING)
 def test_kernels_trace_inside_a_callers_shard_map(case):
     problem, n, _, statistic = CASES[case]
-    mesh, split = jax.sharding.AbstractMesh((2,), ("keys",)), jax.P("keys")
+    mesh, split = jax.sharding.AbstractMesh((2,), ("keys",), (jax.sharding.AxisType.Auto,)), jax.P("keys")
 
     @functools.partial(jax.shard_map, mesh=mesh, in_specs=split, out_specs=split)
     def values(keys):
