@@ -22,8 +22,9 @@ from jaxbounds.statistics.linear import as_statistic
 
 KERNELS = {
     "cells with a remainder": Thresholds(1000, 101),
-    "cells with a top-up": Thresholds(1000, 1001, statistic="sup_abs"),
-    "points": Thresholds(300, 301, p=0.55),
+    "cells with a top-up": Thresholds(1000, 101, statistic="sup_abs"),
+    "half-word points": Thresholds(300, 301, p=0.55),
+    "points": Thresholds(30, 101, p=0.55),
     "label walks": Thresholds(1000, None),
     "spacings": Thresholds(1000, None, statistic="sup_abs"),
     "row sums": Table(200, "penguins"),
@@ -61,9 +62,8 @@ def unit_costs() -> dict[str, float]:
         return lookup(words[:2048], (words + number) >> 21)
 
     def scattered(number: jax.Array, words: jax.Array) -> jax.Array:
-        return added_at(
-            jnp.full(size, number, jnp.int8), words, lambda code: (code >> 17, code), jnp.int32(size)
-        )
+        codes = words.reshape(ROWS, LANES)
+        return added_at(jnp.full(size, number, jnp.int8), codes, lambda code, _: [(code >> 17, code)], ROWS)
 
     def multiplied(number: jax.Array, square: jax.Array) -> jax.Array:
         return square @ (square + number)
@@ -86,7 +86,8 @@ def operations(work: Workload, problem: object) -> dict[str, float]:
     if isinstance(sums, RowSumKernel):
         each |= {"lookups": words + work.n, "multiply-adds": work.n * sums.table[0].nbytes / 4}
     elif sums is not None:
-        each |= {"lookups": words, "scatters": sums.counts.most_points}
+        halves = 0 if sums.counts.half_words is None else work.n
+        each |= {"lookups": words + halves / 2, "scatters": sums.counts.most_points + halves}
         each["multiply-adds"] = sums.limbs.size if isinstance(sums, ProductKernel) else 0
     return {name: count / sampler.acceptance for name, count in each.items()}
 

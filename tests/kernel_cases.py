@@ -15,6 +15,7 @@ INTEGER = {
     "walk with a remainder": (_THRESHOLDS, 1000, 0.003, "excess"),
     "walk with a top-up": (_THRESHOLDS, 1000, 0.03, "sup_abs"),
     "walk with random ties": (jb.NoisyThreshold(0.7, 0.1, 400, ties="random"), 30, 0.1, "gap"),
+    "walk of half-word points": (jb.NoisyThreshold(0.55, 0.1, 301), 300, 0.02, "gap"),
     "product": (jb.LossTable(_random.random((40, 6)) < 0.4), 50_000, 0.001, "sup_upper"),
     "row sums": (jb.LossTable(_random.random((900, 30)) < 0.4), 5, 0.02, "excess"),
     "walk of a few points": (jb.NoisyThreshold(0.7, 0.1, [0.5, -0.5, 0.0]), 12, 0.1, "sup_abs"),

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import jax
 import jax.numpy as jnp
@@ -11,7 +11,7 @@ from jax import Array, lax
 
 from .types import Table
 
-_MOST_UNROLLED = 16
+_MOST_UNROLLED, _LEAST_VECTOR = 16, 8
 
 
 def stored(make: Callable[[], Array]) -> Array:
@@ -49,30 +49,35 @@ def columns_of(table: Table, choice: Array | None) -> Array:
 
 
 def added_at(
-    array: Array, codes: Array, decode: Callable[[Array], tuple[Array, Array]], used: Array
+    array: Array, codes: Array, decode: Callable[[Array, Array], Iterable[tuple[Array, Array]]], rows: Table
 ) -> Array:
-    """A flat array with each code's amount added at its place. Those after the first `used` must add zero."""
-    codes = codes.reshape(-1, math.gcd(codes.size, 8))
+    """A flat array plus what so many rows of codes say. `decode(code, column)` gives places and amounts."""
+    width = codes.shape[1]
+    size = math.gcd(width, 8)
 
-    def scattered() -> Array:
-        places, amounts = decode(codes)
-        return array.at[places].add(
-            amounts.astype(array.dtype), mode="promise_in_bounds", wrap_negative_indices=False
-        )
-
-    def add_row(row: Array, array: Array) -> Array:
-        for place, amount in map(decode, codes[row]):
-            place = _evidently_below(place, len(array))
-            array = lax.dynamic_update_slice(
-                array, lax.dynamic_slice(array, [place], [1]) + amount.astype(array.dtype), [place]
-            )
+    def scattered(array: Array) -> Array:
+        row, column = (lax.broadcasted_iota(jnp.uint32, codes.shape, axis) for axis in (0, 1))
+        for places, amounts in decode(codes, column):
+            used = jnp.where(row < jnp.uint32(rows), amounts, 0).astype(array.dtype)
+            array = array.at[places].add(used, mode="promise_in_bounds", wrap_negative_indices=False)
         return array
 
-    def unrolled() -> Array:
+    def unrolled(array: Array) -> Array:
         # The CPU backend's own scatter spends most of its time on the loop.
-        return lax.fori_loop(np.uint32(0), (-(-used // codes.shape[1])).astype(jnp.uint32), add_row, array)
+        groups = codes.reshape(-1, size)
 
-    return lax.platform_dependent(cpu=unrolled, default=scattered)
+        def add_group(group: Array, array: Array) -> Array:
+            first = lax.rem(group, np.uint32(width // size)) * size
+            for offset, code in enumerate(groups[group]):
+                for place, amount in decode(code, first + offset):
+                    place = _evidently_below(place, len(array))
+                    added = lax.dynamic_slice(array, [place], [1]) + amount.astype(array.dtype)
+                    array = lax.dynamic_update_slice(array, added, [place])
+            return array
+
+        return lax.fori_loop(np.uint32(0), jnp.uint32(rows) * (width // size), add_group, array)
+
+    return lax.platform_dependent(array, cpu=unrolled, default=scattered)
 
 
 def group_size(rows: int, most: int = _MOST_UNROLLED) -> int:
@@ -127,6 +132,21 @@ def least_finite(rows: Array) -> Array:
 
 def greatest(rows: Array) -> Array:
     return _folded(rows, lax.max, -np.inf if rows.dtype.kind == "f" else np.iinfo(rows.dtype).min)
+
+
+def least_across(columns: Callable[[slice], Array], width: int) -> Array:
+    """The least entry in each row of an array that is not stored. `columns` gives a slice of its columns."""
+
+    def by_slices(columns: Callable[[slice], Array], width: int) -> Array:
+        size = group_size(width // math.gcd(width, _LEAST_VECTOR))
+        step = width // size if size > 1 else 1
+        slices = [slice(start, start + step) for start in range(0, width, step)]
+        lowest = stored(lambda: functools.reduce(lax.min, map(columns, slices)))
+        return lowest[:, 0] if step == 1 else by_slices(lambda some: lowest[:, some], step)
+
+    return lax.platform_dependent(
+        cpu=lambda: by_slices(columns, width), default=lambda: columns(slice(width)).min(1)
+    )
 
 
 def running_total(rows: Array) -> Array:

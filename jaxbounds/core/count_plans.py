@@ -12,13 +12,14 @@ from scipy import special
 
 from .alias import MAX_ENTRIES, RESOLUTION, index_tables
 from .counts import MOST_PACKED, CountKernel, point_bits
+from .half_words import ENTRIES, MOST_COUNTED, HalfWords, chance_of_miscount, leftover
 from .poisson import CUT_MASS, poisson_law, stray
 from .remainder import Remainder, remainder_acceptance
 from .shapes import bucket, coarse_bucket, few_shapes, padded, power_of_two
 from .types import Floats, Ints
 
 _DRAW_NS, _CELL_NS, _POINT_NS, _ROW_NS = 1.8, 0.45, 1.0, 0.1
-_ATTEMPT_NS, _CHOICE_NS = 12.0, 1.2
+_ATTEMPT_NS, _CHOICE_NS, _HALF_WORD_NS = 12.0, 1.2, 1.7
 _BUILD_NS_PER_TABLE, _BUILD_NS_PER_ENTRY = 8e4, 60.0
 _TYPICAL_RUN, _SHORT_RUN = 3e5, 3e4  # datasets over which building the tables is spread
 _SPARE_NS = 2000.0  # over a short run, less than compiling another kernel takes
@@ -41,10 +42,16 @@ class CountPlan:
     cell_total: float  # the mean number of points that the cells would hold; 0 draws only points
     most_points: int  # 0 leaves the remainder to the biggest outcome
     paired: bool  # one draw gives both counts of a row
+    half_words: bool = False  # they stand in for the cells; only under one law
 
     @property
     def rows(self) -> int:
         return self.weights.shape[1] // 2
+
+    @property
+    def height(self) -> int:
+        """About how many words of working memory a dataset takes."""
+        return self.rows + self.most_points + self.half_words * bucket(self.n) * 3 // 4
 
     @property
     def _points_per_draw(self) -> int:
@@ -116,7 +123,8 @@ class CountPlan:
             + words * (_DRAW_NS + missed_ns + mixed * _CHOICE_NS)
             + draws * (_CELL_NS + mixed * _CHOICE_NS)
             + self.most_points * _POINT_NS
-            + self.rows * _ROW_NS
+            + self.half_words * self.n * _HALF_WORD_NS
+            + (1 + self.half_words) * self.rows * _ROW_NS
         )
 
     def dataset_ns(self, scoring_ns: float) -> float:
@@ -138,12 +146,15 @@ class CountPlan:
         def by_component(table: Ints) -> Ints:
             return padded(table.T, width, axis=1).astype(np.int32)
 
+        points = leftover(self.weights) if self.half_words else self.weights
         # Components that are rejected more often are proposed more often.
-        laws = [self.shares / self._acceptances, *(self.weights if self.most_points else [])]
+        laws = [self.shares / self._acceptances, *(points if self.most_points else [])]
         for _ in range(self._points_per_draw - 1):
-            laws[1] = np.outer(laws[1], padded(self.weights[0], 2 ** point_bits(self.rows), 0)).ravel()
+            laws[1] = np.outer(laws[1], padded(points[0], 2 ** point_bits(self.rows), 0)).ravel()
         first_cell, least, split = len(laws), None, None
         distance = RESOLUTION * (self.most_points * len(laws[-1]) + len(self.shares) + 1)
+        if self.half_words:
+            distance += chance_of_miscount(self.n, self.weights[0], self.most_points)
         if self.cell_total:
             means, which = self._cells
             if self.paired:
@@ -170,6 +181,7 @@ class CountPlan:
             None
             if self.most_points
             else Remainder.of(self.n, self._biggest, self.weights[:, self._biggest], width),
+            HalfWords.of(self.n, self.weights[0]) if self.half_words else None,
             handles[0] if mixed else None,
             self.rows,
             self.most_points,
@@ -203,6 +215,16 @@ def points_plan(n: int, weights: Floats, shares: Floats) -> CountPlan:
     return CountPlan(n, weights, shares, 0.0, bucket(n), n <= MOST_PACKED)
 
 
+def half_word_plans(n: int, weights: Floats, shares: Floats) -> list[CountPlan]:
+    """One, with the shortest top-up that misses next to nothing, if there is such a plan."""
+    if len(shares) > 1 or weights.size >= ENTRIES or few_shapes.get():
+        return []
+    for most_points in sorted({bucket(points) for points in range(4, MOST_COUNTED, 4)}):
+        if chance_of_miscount(n, weights[0], most_points) < RESOLUTION * n:
+            return [CountPlan(n, weights, shares, 0.0, most_points, paired=False, half_words=True)]
+    return []
+
+
 def cheapest_plan(n: int, weights: Floats, shares: Floats, scoring_ns: float) -> CountPlan:
     """`scoring_ns` is what the caller spends on each attempt, accepted or not."""
     plans = [points_plan(n, weights, shares)] if n <= _MOST_POINTS else []
@@ -211,6 +233,7 @@ def cheapest_plan(n: int, weights: Floats, shares: Floats, scoring_ns: float) ->
         tables = len(np.unique(weights.astype(np.float32))) / 2
         if tables * _BUILD_NS_PER_TABLE / _run_length(len(shares)) > plans[0].dataset_ns(0.0):
             return plans[0]
+    plans += half_word_plans(n, weights, shares)
     fullest = n * weights.max() + stray(n * weights.max())  # no table holds a larger count
 
     def pairings(most_points: int) -> list[bool]:

@@ -5,7 +5,8 @@ Given their total, independent Poisson counts are multinomial. There are two exa
 - leave one big outcome undrawn, give it the remainder r, and accept in proportion to Pois(r; its mean);
 - aim a little under n, reject a total that overshoots or falls far short, and top up point by point.
 
-With no cells at all, the second is plain drawing of points. `core.count_plans` picks and builds.
+With no cells at all, the second is plain drawing of points. In place of cells, `core.half_words` may count
+nearly all n points, and leave its misses to the top-up. `core.count_plans` picks and builds.
 """
 
 from collections.abc import Callable
@@ -17,6 +18,7 @@ from jax import Array, lax
 
 from .alias import AliasTables
 from .arrays import added_at, columns_of, stored, total
+from .half_words import HalfWords
 from .remainder import Remainder
 from .streams import Purpose, Stream
 from .types import Table
@@ -33,14 +35,18 @@ def point_bits(rows: int) -> int:
 
 
 class Counts(NamedTuple):
-    """The counts of 2 × rows outcomes. With a `split`, outcome rows + k is in row k, above so many bits."""
+    """The counts of 2 × rows outcomes. With a `split`, outcome rows + k is in row k, above so many bits.
+
+    Without one, a spare last row is ignored: cutting it off would take a pass.
+    """
 
     stored: Array
     split: Table | int | None
 
     def halves(self) -> tuple[Array, Array]:
         if self.split is None:
-            return self.stored[: len(self.stored) // 2], self.stored[len(self.stored) // 2 :]
+            half = len(self.stored) // 2
+            return self.stored[:half].astype(jnp.int32), self.stored[half : 2 * half].astype(jnp.int32)
         return self.stored & ((1 << self.split) - 1), self.stored >> self.split
 
     def total(self) -> Array:
@@ -59,6 +65,7 @@ class CountKernel(eqx.Module):
     split: Table | None  # in its place, when one draw holds both counts of a row: the bits of the first
     points: Table | None  # the handle of each component's law of one point, shape (1, components)
     remainder: Remainder | None
+    half_words: HalfWords | None
     components: Table | None  # the handle of the law of the component
     rows: int = eqx.field(static=True)
     most_points: int = eqx.field(static=True)
@@ -88,7 +95,7 @@ class CountKernel(eqx.Module):
     def draw(self, stream: Stream, lanes: int) -> tuple[Array, Array]:
         """The count of each outcome, and which datasets are accepted."""
         if not self.packed:
-            return self._draw(stream, lanes, lambda cells: cells.stored, 0)
+            return self._draw(stream, lanes, lambda cells: cells.stored[: 2 * self.rows].astype(jnp.int32), 0)
 
         def with_room(cells: Counts) -> Array:
             first, second = cells.halves()
@@ -106,9 +113,8 @@ class CountKernel(eqx.Module):
     ) -> tuple[Array, Array]:
         """Outcome rows + k adds `second` to row k of what is kept; if that is 0, it has its own row."""
         component = self.draw_component(stream, lanes)
-        cells = self._cell_counts(stream, lanes, component)
-        missing = jnp.full(lanes, self.n) - (0 if self.cells is None else cells.total())
-        counts = kept(cells)
+        cells, missing = self._first_counts(stream, lanes, component)
+        counts = stored(lambda: kept(cells))
         if self.remainder is None:
             topped_up = self._topped_up(counts, self._point_draws(stream, lanes, component), missing, second)
             return topped_up, (missing >= 0) & (missing <= self.most_points)
@@ -117,12 +123,18 @@ class CountKernel(eqx.Module):
         filled = lax.dynamic_update_index_in_dim(counts, counts[row] + added, row, 0)
         return filled, self.remainder.accepts(stream, missing, component)
 
-    def _cell_counts(self, stream: Stream, lanes: int, component: Array | None) -> Counts:
+    def _first_counts(self, stream: Stream, lanes: int, component: Array | None) -> tuple[Counts, Array]:
+        """And how many points each dataset still misses."""
+        if self.half_words is not None:
+            counts = self.half_words.counts(stream, self.n, lanes)
+            return Counts(counts, None), counts[-1].astype(jnp.int32)
         shape = (self.rows if self.packed else 2 * self.rows, lanes)
         if self.cells is None:
-            return Counts(jnp.zeros(shape, jnp.int32), PACKED_BITS if self.packed else None)
+            none = Counts(jnp.zeros(shape, jnp.int32), PACKED_BITS if self.packed else None)
+            return none, jnp.full(lanes, self.n)
         drawn = self.tables.draw(stream, Purpose.CELLS, self.cells, shape, component)
-        return Counts(drawn if self.packed else drawn + columns_of(self.least, component), self.split)
+        cells = Counts(drawn if self.packed else drawn + columns_of(self.least, component), self.split)
+        return cells, self.n - cells.total()
 
     def _place(self, outcomes: Array, second: int) -> tuple[Array, Array]:
         """The row that stores each outcome, and what one point adds to it."""
@@ -151,13 +163,13 @@ class CountKernel(eqx.Module):
             place = row * lanes + lax.iota(jnp.int32, lanes)
             return place.astype(jnp.uint32) << bits | adds.astype(jnp.uint32)
 
-        def decoded(code: Array) -> tuple[Array, Array]:
+        def decoded(code: Array, _: Array) -> list[tuple[Array, Array]]:
             low = code.astype(jnp.int32)
             if second > 0:
-                return code >> bits, (low & 1) + (low & 2) * (second // 2)
-            return code >> bits, low << (32 - bits) >> (32 - bits)
+                return [(code >> bits, (low & 1) + (low & 2) * (second // 2))]
+            return [(code >> bits, low << (32 - bits) >> (32 - bits))]
 
-        used = jnp.minimum(self.n, self.most_points) * lanes
+        used = jnp.minimum(self.n, self.most_points)
         # In a `shard_map`, a loop's start must vary over the same axes as its end.
         counts += jnp.zeros_like(draws, counts.dtype, ())
         return added_at(counts.ravel(), stored(codes), decoded, used).reshape(counts.shape)

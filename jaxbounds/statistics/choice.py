@@ -46,23 +46,31 @@ class Choice(eqx.Module):
         )
 
     def chosen(self, sums: Sums, stream: Stream) -> tuple[Array, Sums]:
-        """The index of θ̂, and its row of the totals."""
+        """The index of θ̂, and its named row of the totals."""
+        if sums.names is not None:  # it has won its duels
+            return sums.names[0], sums
         if self.key_bits is not None:
             scale = 1 << jnp.asarray(self.key_bits)
             key = sums.least_of(scale[None], (scale * self.lift + self.ranks)[None])
             index = lookup(self.by_rank, key & (scale - 1))
-            return index, Sums(((key >> self.key_bits) - lookup(self.lift, index))[None], None, sums.accepted)
+            whole = (key >> self.key_bits) - lookup(self.lift, index)
+            return index, Sums(whole[None], None, sums.accepted, names=index[None])
         lanes = len(sums.accepted)
         word = stream.words(Purpose.TIES, 1, lanes)[0] if self.random else None
         index = lookup(self.by_rank, winning_rank(self._tied(sums), jnp.asarray(self.ranks), word))
         place = index[None] * lanes + lax.iota(jnp.int32, lanes)[None]
         part = None if sums.part is None else lookup(sums.part.ravel(), place)
-        return index, Sums(lookup(sums.whole.ravel(), place), part, sums.accepted)
+        return index, Sums(lookup(sums.whole.ravel(), place), part, sums.accepted, names=index[None])
+
+    def duel(self, pair: Sums, words: Array) -> Array:
+        """Where ERM would take the second of two. Random ranks give each of several ties an equal chance."""
+        ranks = words if self.random else pair.by_row(self.ranks)
+        return winning_rank(self._tied(pair), ranks, None) == ranks[1]
 
     def _tied(self, sums: Sums) -> Array:
-        height = sums.whole + self.lift[:, None]
+        height = sums.whole + sums.by_row(self.lift)
         if sums.part is None or self.lift_part is None:
             return height == least(height)
-        fine = (height - least(height)).astype(jnp.float32) + (sums.part + self.lift_part[:, None])
+        fine = (height - least(height)).astype(jnp.float32) + (sums.part + sums.by_row(self.lift_part))
         lowest = least_finite(fine)
         return fine - lowest <= PART_ROUNDING * (abs(sums.part) + abs(lowest)) + self.noise

@@ -2,7 +2,7 @@
 
 import functools
 from abc import abstractmethod
-from typing import Any
+from operator import itemgetter
 
 import equinox as eqx
 import jax
@@ -24,9 +24,16 @@ from .sums import Sums, SumsSampler
 
 
 class Readout(eqx.Module):
+    choice: eqx.AbstractVar[Choice | None]
+
     @abstractmethod
     def read(self, sums: Sums, stream: Stream) -> tuple[Code, Array]:
         """The statistic's code, and its value in float32."""
+
+    def duel(self, pair: Sums, words: Array) -> Array:
+        """A `Duel`, for a statistic that one hypothesis decides."""
+        assert self.choice is not None
+        return self.choice.duel(pair, words)
 
 
 class ChoiceReadout(Readout):
@@ -55,21 +62,24 @@ class DeviationReadout(Readout):
 
     def read(self, sums: Sums, stream: Stream) -> tuple[Code, Array]:
         if self.choice is not None:
-            index, sums = self.choice.chosen(sums, stream)
-            own = ([lookup(side, index)[None] for side in table] for table in (self.whole, self.fraction))
-            top, minor = self._largest(sums, *own)
-        elif self.key_bits is not None:
+            _, sums = self.choice.chosen(sums, stream)
+        if self.key_bits is not None:
             scale = 1 << jnp.asarray(self.key_bits)
             key = -sums.least_of(-scale * self.slopes, -scale * self.whole - self.fraction.astype(jnp.int32))
             top, minor = key >> self.key_bits, (key & (scale - 1)).astype(jnp.float32)
         else:
-            top, minor = self._largest(sums, self.whole[:, :, None], self.fraction[:, :, None])
-        if self.fractions is None:
-            top, minor = top + jnp.round(minor).astype(jnp.int32), minor - jnp.round(minor)
+            top, minor = self._largest(sums)
         fraction = minor if self.fractions is None else lookup(self.fractions, minor.astype(jnp.int32))
         return Code(top, minor), self.origin + self.step * (top.astype(jnp.float32) + fraction)
 
-    def _largest(self, sums: Sums, wholes: Any, fractions: Any) -> tuple[Array, Array]:
+    def duel(self, pair: Sums, words: Array) -> Array:
+        if self.choice is not None:
+            return super().duel(pair, words)
+        first, second = (jax.tree.map(itemgetter(np.s_[row : row + 1]), pair) for row in (0, 1))
+        return Code(*self._largest(second)).reaches(Code(*self._largest(first)))
+
+    def _largest(self, sums: Sums) -> tuple[Array, Array]:
+        wholes, fractions = ([sums.by_row(side) for side in table] for table in (self.whole, self.fraction))
         majors = [slope * sums.whole + whole for slope, whole in zip(self.slopes, wholes, strict=True)]
         top = greatest(functools.reduce(jnp.maximum, majors))
         minors = [
@@ -78,7 +88,10 @@ class DeviationReadout(Readout):
             else (major - top).astype(jnp.float32) + (slope.astype(jnp.float32) * sums.part + minor)
             for slope, major, minor in zip(self.slopes, majors, fractions, strict=True)
         ]
-        return top, -least_finite(-functools.reduce(jnp.maximum, minors))
+        minor = -least_finite(-functools.reduce(jnp.maximum, minors))
+        if self.fractions is None:
+            return top + jnp.round(minor).astype(jnp.int32), minor - jnp.round(minor)
+        return top, minor
 
 
 class GeneralReadout(Readout):

@@ -11,21 +11,27 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from ..core.arrays import least
+from ..core.arrays import least, lookup
 from ..core.streams import Stream
-from ..core.types import Floats
+from ..core.types import Floats, Table
 
 
 class Sums(NamedTuple):
     """Hypothesis j's total loss is (origin[j] + whole[j] + part[j]) units. Shapes are (hypotheses, datasets).
 
     Rows past the last hypothesis are padding, and repeat it. Losses on a lattice have no `part`.
+    With `names`, each dataset has its own few hypotheses in the rows.
     """
 
     whole: Array  # int32
     part: Array | None  # float32
     accepted: Array
     least_key: Callable[[Array, Array], Array] | None = None  # a quicker way to `least_of`
+    names: Array | None = None
+
+    def by_row(self, table: Table) -> Array:
+        """A table with an entry for each hypothesis, lined up with the totals."""
+        return jnp.asarray(table)[:, None] if self.names is None else lookup(table, self.names)
 
     def least_of(self, scales: Array, offsets: Array) -> Array:
         """The least over sides s and hypotheses j of scales[s] × whole[j] + offsets[s, j]."""
@@ -35,9 +41,17 @@ class Sums(NamedTuple):
         return least(functools.reduce(jnp.minimum, scales * self.whole + offsets))
 
 
+# From two named rows and a random word for each of their entries: where the second decides the statistic.
+Duel = Callable[[Sums, Array], Array]
+
+
 class SumsKernel(eqx.Module):
     @abstractmethod
     def draw(self, stream: Stream) -> Sums: ...
+
+    def deciding(self, stream: Stream, duel: Duel) -> Sums:
+        """All totals, or else one named row: that of the hypothesis which wins every duel."""
+        return self.draw(stream)
 
 
 @dataclass(frozen=True)

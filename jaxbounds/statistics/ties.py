@@ -20,11 +20,14 @@ def preference(rule: str, gaps: Any) -> Any:
 
 
 def winning_rank(tied: Array, ranks: Array, word: Array | None) -> Array:
-    """The rank of θ̂, from a (hypotheses, datasets) mask. A random `word` a dataset draws uniformly."""
+    """The rank of θ̂, from a (hypotheses, datasets) mask. A random `word` a dataset draws uniformly.
+
+    `ranks` may differ between datasets.
+    """
     if word is not None:
         seen = running_total(tied.astype(jnp.uint32))
         tied = tied & (seen == word % seen[-1] + 1)
-    return least(jnp.where(tied, ranks[:, None], len(ranks)))
+    return least(jnp.where(tied, ranks.reshape(len(ranks), -1), ranks.dtype.type(jnp.iinfo(ranks.dtype).max)))
 
 
 def random_tie_bias(hypotheses: int) -> float:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import inspect
 import re
 
 import jax
@@ -78,13 +79,14 @@ def test_the_cases_cover_every_kernel():
         )
         return {type(tree)}.union(*(kinds(each) for each in inner if isinstance(each, Kernel | SumsKernel)))
 
+    def written(base):
+        own = [kind for kind in base.__subclasses__() if kind.__module__.startswith("jaxbounds")]
+        return {kind for kind in own if not inspect.isabstract(kind)}.union(*map(written, own))
+
     covered = set().union(*map(kinds, [*map(job_of, CASES), traced_continuum_job()]))
-    written = {
-        kind
-        for kind in Kernel.__subclasses__() + SumsKernel.__subclasses__()
-        if kind.__module__.startswith("jaxbounds")
-    }
-    assert written <= covered
+    assert written(Kernel) | written(SumsKernel) <= covered
+    assert job_of("walk of half-word points").kernel.sums.counts.half_words is not None
+    assert all(job_of(f"focused {kind}").kernel.sums.focus is not None for kind in ("rows", "product"))
 
 
 def test_planted_faults_are_found():
@@ -97,7 +99,9 @@ def test_planted_faults_are_found():
         faults(lambda x: jax.pure_callback(np.sin, x, x), ones)
 
 
-@pytest.mark.parametrize("case", ["walk with a remainder", "walk with a top-up", "product"])
+@pytest.mark.parametrize(
+    "case", ["walk with a remainder", "walk with a top-up", "walk of half-word points", "product"]
+)
 def test_the_accelerators_branches_give_the_same_counts(case, monkeypatch):
     assert case in INTEGER
     on_cpu = jax.jit(functools.partial(chunk, width=1))(job_of(case), ORDER)[:2, 0]

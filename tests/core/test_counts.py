@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from jaxbounds.core.count_plans import CountPlan, cheapest_plan, points_plan
+from jaxbounds.core.count_plans import CountPlan, cheapest_plan, half_word_plans, points_plan
 from jaxbounds.core.poisson import poisson_law
 from jaxbounds.core.streams import Stream
 
@@ -55,7 +55,7 @@ def p_value(counts, weights, shares):
 def test_counts_are_multinomial(name, law):
     counts = accepted_counts(PLANS[name](law))
     assert p_value(counts, *law) > ALARM
-    planted = law[0] * [1.02, 1, 1, 1]
+    planted = law[0] * [1.02, 1, 1, 1]  # once they sum to 1, a weight of ½ is 1% high
     assert p_value(counts, planted / planted.sum(1, keepdims=True), law[1]) < ALARM
 
 
@@ -88,6 +88,38 @@ def test_comparing_points_with_rows_counts_what_a_scatter_does(paired, dtype, mo
     jax.tree.map(np.testing.assert_array_equal, drawn(), compared)
     monkeypatch.setattr("jaxbounds.core.counts._MOST_BESIDE_A_BYTE", 0)
     jax.tree.map(np.testing.assert_array_equal, drawn(), compared)
+
+
+def test_half_words_draw_the_multinomial_law():
+    counts = accepted_counts(*half_word_plans(N, *SINGLE))
+    assert p_value(counts, *SINGLE) > ALARM
+    assert p_value(counts, SINGLE[0] * [1.02, 1, 1, 1] / 1.01, SINGLE[1]) < ALARM
+
+
+def test_half_words_leave_light_outcomes_to_the_top_up():
+    """The first half have no entry in the table, and the next quarter have one for 1.9 of their due."""
+    n, weights = 301, np.repeat([0.9, 0.9, 1.9, (2**16 - 3700) / 1000], 1000) / 2**16
+    (plan,) = half_word_plans(n, weights[None], np.ones(1))
+
+    @jax.jit
+    def drawn(kernel, stream):
+        counts, accepted = kernel.draw(stream, 4001)
+        differences, _ = kernel.draw_differences(stream, 4001, np.int32)
+        return counts.reshape(4, 1000, -1).sum(1), accepted, differences == counts[:2000] - counts[2000:]
+
+    kernel, distance = plan.build()
+    quarters, accepted, agree = zip(*(drawn(kernel, Stream.of(seed)) for seed in range(40)), strict=True)
+    quarters = np.hstack(quarters)
+    assert distance < 1e-12 and np.all(accepted) and np.all(agree) and (quarters.sum(0) == n).all()
+    for counts, mass in zip(quarters, weights.reshape(4, -1).sum(1), strict=True):
+        assert stats.binomtest(int(counts.sum()), n * len(counts), mass).pvalue > ALARM / 4
+        assert stats.binomtest(int(counts.sum()), n * len(counts), 1.01 * mass).pvalue < ALARM
+
+
+def test_half_words_are_not_offered_where_a_byte_could_overflow():
+    assert half_word_plans(1000, np.full((1, 100), 0.01), np.ones(1))
+    assert not half_word_plans(1000, np.array([[0.2, *np.full(99, 0.8 / 99)]]), np.ones(1))
+    assert not half_word_plans(1000, np.full((1, 50_000), 2e-5), np.ones(1))  # 24% would miss
 
 
 def test_counts_come_in_pairs_at_an_n_that_would_not_fit_in_one():

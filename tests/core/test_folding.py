@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import jaxbounds as jb
-from jaxbounds.core.arrays import least_finite, lowest_point
+from jaxbounds.core.arrays import least_across, least_finite, lowest_point
 from jaxbounds.core.streams import Stream
 from jaxbounds.problems.finite_class.walk import WalkModel
 from jaxbounds.statistics.linear import as_statistic
@@ -49,6 +49,13 @@ def test_steps_are_bytes_only_where_no_cell_can_overflow_one():
         return jb.NoisyThreshold(1.0, 0.0, 3).sampler(n, as_statistic("sup_abs"), 1e-12).kernel.sums.step_type
 
     assert (step_type(127), step_type(160)) == (np.int8, np.int32)
+
+
+@pytest.mark.parametrize("width", [1, 6, 17, 112, 1280])
+def test_least_across_reads_every_column(width):
+    rows = np.arange(width)[:, None] - np.eye(width)
+    found = jax.jit(lambda rows: least_across(lambda some: rows[:, some], width))(rows.astype(np.int32))
+    assert np.array_equal(found, rows.min(1))
 
 
 def test_least_finite_orders_both_signs_and_infinities():

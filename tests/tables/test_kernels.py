@@ -4,6 +4,7 @@ Equal totals prove the law, given that the counts are multinomial; the last test
 They check under 2,000 intervals at confidence 1 − 1e-9, and so raise a false alarm twice in a million.
 """
 
+import dataclasses
 import functools
 
 import equinox as eqx
@@ -16,7 +17,10 @@ import jaxbounds as jb
 from jaxbounds.core.streams import Stream
 from jaxbounds.problems.finite_class.matrix_kernels import RowSumKernel
 from jaxbounds.problems.finite_class.matrix_sums import MatrixSums
+from jaxbounds.statistics.choice import Choice
 from jaxbounds.statistics.linear import as_statistic
+from jaxbounds.statistics.readouts import linear_readout
+from jaxbounds.statistics.ties import preference
 
 random = np.random.default_rng(2)
 
@@ -35,25 +39,29 @@ def real_losses(outcomes, hypotheses):
 
 
 @jax.jit
-def drawn(kernel, stream):
+def drawn(kernel, readout, stream):
     """The totals, and the points or centred counts that they were made from."""
+    sums = kernel.deciding(stream, readout and readout.duel)
     if isinstance(kernel, RowSumKernel):
-        return kernel.draw(stream), kernel.counts.draw_points(stream, kernel.lanes, None)
-    return kernel.draw(stream), kernel._centred_counts(stream)[0]
+        return sums, kernel.counts.draw_points(stream, kernel.lanes, None)
+    return sums, kernel._centred_counts(stream)[0]
+
+
+def sums_and_truth(model, n, source, seed, readout=None):
+    """One block, and each hypothesis's total in units on its accepted datasets."""
+    sums, data = jax.tree.map(np.asarray, drawn(source.kernel, readout, Stream.of(seed)))
+    if isinstance(source.kernel, RowSumKernel):
+        return sums, model.table[data[:n]].sum(0).T / source.unit
+    counts = (data + source.kernel.centre[:, None])[: len(model.table), sums.accepted]
+    assert (counts.sum(0) == n).all() and len(np.unique(counts, axis=1).T) == len(counts.T)
+    return sums, model.table.T @ counts / source.unit
 
 
 def totals_and_truth(model, n, source, seed):
-    """In units, for the accepted datasets of one block, with the padding."""
-    sums, data = jax.tree.map(np.asarray, drawn(source.kernel, Stream.of(seed)))
-    if isinstance(source.kernel, RowSumKernel):
-        truth = model.table[data[:n]].sum(0).T
-    else:
-        counts = (data + source.kernel.centre[:, None])[: len(model.table), sums.accepted]
-        assert (counts.sum(0) == n).all() and len(np.unique(counts, axis=1).T) == len(counts.T)
-        truth = model.table.T @ counts
+    """With the padding."""
+    sums, truth = sums_and_truth(model, n, source, seed)
     names = np.minimum(np.arange(source.rows), len(truth) - 1)
-    totals = source.origin[names, None] + sums.whole + (0 if sums.part is None else sums.part)
-    return totals[:, sums.accepted], truth[names] / source.unit
+    return (source.origin[names, None] + sums.whole)[:, sums.accepted], truth[names]
 
 
 def layout_of(kernel):
@@ -109,42 +117,49 @@ REAL = {
 }
 
 
-def misread(case, name, spoil=lambda kernel: kernel):
-    """How many totals of a few blocks are wrong and could be read, or else could displace one that is."""
+def misread(case, name, ties="lowest", spoil=lambda part: part):
+    """On how many datasets of a few blocks the wrong hypothesis decides, or its total is wrong."""
     (model, n), statistic, wrong = REAL[case], as_statistic(name), 0
     source = model.focused_sampler(n, 45.0, statistic)
     assert source.kernel.focus is not None
     assert isinstance(source.kernel, RowSumKernel) == (case == "rows")
-    source = type(source)(**vars(source) | {"kernel": spoil(source.kernel)})
-    means = np.pad(source.origin + source.mean, (0, source.rows - len(source.mean)), "edge")[:, None]
+    ranks = preference(ties, model.gaps)
+    choice, offsets = Choice.of(source, ranks, random=False), statistic.offset(model.gaps, 0)
+    kernel, readout = spoil((source.kernel, linear_readout(statistic, source, choice, n, offsets)[0]))
+    source, means = dataclasses.replace(source, kernel=kernel), (source.origin + source.mean)[:, None]
     tolerance = 2.0**-21 * (1 + source.part_size) + source.part_noise
-
-    def leaders(totals):
-        sides = [statistic.offset(means, 0) + slope * (totals - means) for slope in statistic.slopes]
-        scores = -totals if statistic.at_erm else np.max(sides, axis=0)
-        return scores >= scores.max(0) - 1e-6
-
     for seed in range(4):
-        totals, truth = totals_and_truth(model, n, source, seed)
-        read = leaders(totals) | leaders(truth)
-        if statistic.only_choice:
-            read &= leaders(totals) != leaders(truth)
-        wrong += np.sum(read & (abs(totals - truth) > tolerance))
+        sums, truth = sums_and_truth(model, n, source, seed, readout)
+        names, whole, part = (each[0, sums.accepted] for each in (sums.names, sums.whole, sums.part))
+        sides = [statistic.offset(means, 0) + slope * (truth - means) for slope in statistic.slopes]
+        scores = -truth if statistic.at_erm else np.max(sides, axis=0)
+        leaders, own = scores >= scores.max(0) - 1e-6, (names, np.arange(len(names)))
+        right = leaders[own]
+        if statistic.at_erm:
+            right &= names == np.where(leaders, ranks[:, None], np.inf).argmin(0)
+        if not statistic.only_choice:
+            right &= abs(source.origin[names] + whole + part - truth[own]) <= tolerance
+        wrong += np.sum(~right)
     return wrong
 
 
 @pytest.mark.parametrize("case", REAL)
-def test_real_totals_are_exact_where_they_decide(case):
+def test_the_hypothesis_that_decides_is_found_with_its_exact_total(case):
     names = ["gap", "reverse_gap", "sup_lower", "sup_upper", "shifted_sup(0.5)"]
     for name in names + ["excess", "sup_abs"] * (case == "rows"):
         assert misread(case, name) == 0, name
+    assert misread(case, "gap", "highest") == 0
 
 
-def test_the_check_catches_a_margin_that_is_too_narrow():
-    def narrowed(kernel):
-        return eqx.tree_at(lambda each: each.focus.margin, kernel, np.int32(0))
+def test_the_check_catches_a_margin_that_is_too_narrow_and_a_flipped_tie_rule():
+    def narrowed(parts):
+        return eqx.tree_at(lambda each: each[0].focus.margin, parts, np.int32(0))
 
-    assert misread("centred product", "sup_lower", narrowed) > 0
+    def flipped(parts):
+        return eqx.tree_at(lambda each: each[1].choice.ranks, parts, replace_fn=np.flip)
+
+    assert misread("centred product", "sup_lower", spoil=narrowed) > 0
+    assert misread("rows", "gap", spoil=flipped) > 0
 
 
 def test_a_class_that_ties_often_is_not_refined_one_by_one():

@@ -7,23 +7,25 @@ the leader by twice that distance neither decides the statistic nor ties with on
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from ...core.arrays import greatest, least
+from ...core.arrays import least, least_across, lookup, stored
 from ...core.shapes import padded
+from ...core.streams import Purpose, Stream
 from ...core.types import Floats, Table
 from ...statistics.choice import FAR
 from ...statistics.linear import LinearStatistic
+from ...statistics.sums import Duel, Sums
 
 _SLACK = 8  # units: covers the rounding of shifts and constants, and the tolerance of ties
 _PILOT_DATASETS = 32
 _LATER_COST = 4  # of each contender after the first, which is refined in a narrow pass
-_GROUP = 8  # lanes; it divides every block
+_LEAST_GROUP, _MOST_GROUPS = 8, 16  # of a block's lanes, whose number is a power of two
 
 
 def _scores(statistic: LinearStatistic, origin: Floats, mean: Floats) -> tuple[Any, Floats]:
@@ -51,12 +53,16 @@ def passes_needed(
     return lambda unit: 1 + _LATER_COST * float((behind <= unit).sum(1).mean() - 1)
 
 
+class Rough(NamedTuple):
+    whole: Array  # (datasets, hypotheses)
+    accepted: Array
+    part: Callable[[Array, Any], Array]  # the fractions' total, of one hypothesis for each indexed dataset
+
+
 class Focus(eqx.Module):
-    shift: Table  # the mean of the fractions' total, which stands in for it
     slopes: Table
     constants: Table  # (slopes, hypotheses)
     margin: Table
-    last: Table  # the last hypothesis, which the padding repeats
     only_choice: bool = eqx.field(static=True)
 
     @staticmethod
@@ -71,43 +77,61 @@ class Focus(eqx.Module):
     ) -> "Focus":
         """`origin` and `mean` are those of the totals, in units."""
         slopes, constants = _scores(statistic, origin, mean)
-        shift = np.rint(mean - rough_mean)
-        constants = np.maximum(constants + slopes[:, None] * shift, -FAR)
+        # The mean of the fractions' total stands in for it.
+        constants = np.maximum(constants + slopes[:, None] * (mean - rough_mean), -FAR)
         return Focus(
-            padded(shift, rows).astype(np.float32),
             slopes.astype(np.int32),
             np.rint(padded(constants, rows, -FAR, axis=1)).astype(np.int32),
             np.int32(_margin(n, len(mean), depth) + _SLACK),
-            np.int32(len(mean) - 1),
             statistic.only_choice,
         )
 
-    def parts(self, whole: Array, exact: Callable[[Array, Any], Array]) -> Array:
-        """The fractions' totals. `exact` gives that of one hypothesis in each dataset that an index picks."""
-        none, lanes = whole.shape
-        sides = (slope * whole + self.constants[side][:, None] for side, slope in enumerate(self.slopes))
-        scores, names = functools.reduce(jnp.maximum, sides), lax.broadcasted_iota(jnp.int32, (none, 1), 0)
-        contenders = jnp.where(scores >= greatest(scores) - self.margin, names, none)
+    def deciding(self, rough: Rough, duel: Duel, stream: Stream) -> Sums:
+        """The first contender of each dataset holds its place until a later one beats it in a duel."""
+        lanes, none = len(rough.accepted), self.constants.shape[1]
+        lane = lax.iota(jnp.int32, lanes)
 
-        def after(chosen: Array, datasets: Any = ...) -> Array:
-            own = contenders[:, datasets]
-            return least(jnp.where(own > chosen, own, none))
+        def shortfalls(whole: Array, some: slice) -> Array:
+            totals = whole[:, some].astype(jnp.int32)
+            sides = (slope * totals + self.constants[side, some] for side, slope in enumerate(self.slopes))
+            return -functools.reduce(jnp.maximum, sides)
 
-        def refine_a_few(state: tuple[Array, Array]) -> tuple[Array, Array]:
+        def contender_after(name: Array, whole: Array, limit: Array) -> Array:
+            def later(some: slice) -> Array:
+                names = lax.iota(jnp.int32, none)[some]
+                close = shortfalls(whole, some) <= limit[:, None]
+                return jnp.where(close & (names > name[:, None]), names, none)
+
+            return least_across(later, none)
+
+        def named(names: Array, parts: Array, datasets: Array, accepted: Array) -> Sums:
+            whole = lookup(rough.whole.ravel(), datasets * rough.whole.shape[1] + names).astype(jnp.int32)
+            return Sums(whole, parts, accepted, names=names)
+
+        def duel_a_few(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
             """Few datasets have a second contender, so a pass takes one from each group of lanes."""
-            waiting, parts = state
-            lane = lax.iota(jnp.int32, lanes)
-            datasets = least(jnp.where(waiting < none, lane, lane + lanes).reshape(_GROUP, -1)) % lanes
-            chosen = waiting[datasets]
-            parts = parts.at[chosen, datasets].set(
-                exact(jnp.minimum(chosen, self.last), datasets), mode="drop"
+            waiting, holders, parts = state
+            queue = jnp.where(waiting < none, lane, lane + lanes)
+            datasets = least(queue.reshape(-1, min(lanes // _LEAST_GROUP, _MOST_GROUPS))) % lanes
+            holder, name = holders[datasets], waiting[datasets]
+            rival = jnp.where(name < none, name, holder)
+            names = jnp.stack([holder, rival])
+            both = jnp.stack([parts[datasets], rough.part(rival, datasets)])
+            words, _ = stream.pairs_at(Purpose.TIES, names, datasets)
+            wins = (rival == holder) | duel(named(names, both, datasets, names >= 0), words)
+            whole = stored(lambda: rough.whole[datasets])
+            return (
+                waiting.at[datasets].set(contender_after(name, whole, limit[datasets])),
+                holders.at[datasets].set(jnp.where(wins, rival, holder)),
+                parts.at[datasets].set(jnp.where(wins, both[1], both[0])),
             )
-            return waiting.at[datasets].set(after(chosen, datasets)), parts
 
-        first, parts = least(contenders), jnp.zeros_like(whole, jnp.float32) + self.shift[:, None]
-        if self.only_choice:  # a lone contender's exact total changes nothing
-            waiting = jnp.where(after(first) < none, first, none)
+        limit = least_across(functools.partial(shortfalls, rough.whole), none) + self.margin
+        first = contender_after(jnp.full_like(limit, -1), rough.whole, limit)
+        second = contender_after(first, rough.whole, limit)
+        if self.only_choice:  # a lone contender's exact total changes nothing; any other first meets itself
+            start = jnp.where(second < none, first, none), first, jnp.zeros_like(first, jnp.float32)
         else:
-            waiting, parts = after(first), jnp.where(names == first, exact(first, ...), parts)
-        _, parts = lax.while_loop(lambda state: state[0].min() < none, refine_a_few, (waiting, parts))
-        return jnp.where(names > self.last, parts[self.last], parts)
+            start = second, first, rough.part(first, ...)
+        _, holders, parts = lax.while_loop(lambda state: state[0].min() < none, duel_a_few, start)
+        return named(holders[None], parts[None], lane, rough.accepted)

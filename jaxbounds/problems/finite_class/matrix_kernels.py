@@ -1,6 +1,7 @@
 """The device's part of a dense table's total losses: a product with counts, or a sum of the rows drawn."""
 
 import functools
+from abc import abstractmethod
 from typing import Any
 
 import equinox as eqx
@@ -12,8 +13,8 @@ from ...core.arrays import group_size, lookup, stored, total
 from ...core.counts import CountKernel
 from ...core.streams import Stream
 from ...core.types import Table
-from ...statistics.sums import Sums, SumsKernel
-from .focus import Focus
+from ...statistics.sums import Duel, Sums, SumsKernel
+from .focus import Focus, Rough
 
 FLOAT32_BITS = 24
 GROUP = 8  # rows that are added in the narrowest type that holds their sum
@@ -24,24 +25,38 @@ def _as_sums(totals: Array, rows: int, accepted: Array) -> Sums:
 
 
 def _transposed(array: Array) -> Array:
-    """Moved once. Unless it is flat, XLA keeps the old order, and every reader strides through it."""
-    return stored(lambda: array.T.ravel()).reshape(array.shape[::-1])
+    """Moved once. XLA keeps the old order unless it is made flat, and moves it fast only on its own."""
+    moved = stored(lambda: array.T)
+    return stored(lambda: moved.ravel()).reshape(moved.shape)
 
 
-class ProductKernel(SumsKernel):
+class MatrixKernel(SumsKernel):
+    """With a `focus`, `draw` gives only the totals of whole units."""
+
+    counts: CountKernel
+    focus: Focus | None
+    fractions: Table | None  # hypotheses × outcomes, when they are left to `focus`
+    rows: int = eqx.field(static=True)
+    lanes: int = eqx.field(static=True)
+
+    @abstractmethod
+    def _rough(self, stream: Stream, fractions: Table) -> Rough: ...
+
+    def deciding(self, stream: Stream, duel: Duel) -> Sums:
+        if self.focus is None or self.fractions is None:
+            return self.draw(stream)
+        return self.focus.deciding(self._rough(stream, self.fractions), duel, stream)
+
+
+class ProductKernel(MatrixKernel):
     """One float32 may hold the small losses of several hypotheses, in `fields`.
 
     Outcomes are then cut into pieces, each with so few points that no field overflows.
     """
 
-    counts: CountKernel
     limbs: Table  # pieces × (whole units, then any fractions) × outcomes
-    fractions: Table | None  # hypotheses × outcomes, when they are left to `focus`
-    focus: Focus | None
     centre: Table
     fields: int = eqx.field(static=True)
-    rows: int = eqx.field(static=True)
-    lanes: int = eqx.field(static=True)
 
     def _centred_counts(self, stream: Stream) -> tuple[Array, Array]:
         """By outcome and dataset, and which datasets are accepted."""
@@ -54,34 +69,33 @@ class ProductKernel(SumsKernel):
         fields = ((piece.astype(jnp.int32) >> shifts) & (2**bits - 1) for piece in totals)
         return functools.reduce(jnp.add, fields).reshape(-1, self.lanes)[: self.rows]
 
+    def _totals(self, centred: Array) -> Array:
+        pieces = centred.reshape(len(self.limbs), -1, self.lanes)
+        return jnp.matmul(self.limbs, pieces, precision=lax.Precision.HIGHEST)
+
     def draw(self, stream: Stream) -> Sums:
         centred, accepted = self._centred_counts(stream)
-        pieces = centred.reshape(len(self.limbs), -1, self.lanes)
-        totals = jnp.matmul(self.limbs, pieces, precision=lax.Precision.HIGHEST)
+        totals = self._totals(centred)
         if self.fields > 1:
             return Sums(stored(lambda: self._unpacked(totals)), None, accepted)
-        if self.focus is None or self.fractions is None:
-            return _as_sums(totals[0], self.rows, accepted)
-        whole, fractions = totals[0].astype(jnp.int32), self.fractions
+        return _as_sums(totals[0], self.rows, accepted)
+
+    def _rough(self, stream: Stream, fractions: Table) -> Rough:
+        centred, accepted = self._centred_counts(stream)
         by_dataset = _transposed(centred)
 
-        def exact(chosen: Array, datasets: Any) -> Array:
+        def part(chosen: Array, datasets: Any) -> Array:
             return (lookup(fractions, chosen) * by_dataset[datasets]).sum(1)
 
-        return Sums(whole, self.focus.parts(whole, exact), accepted)
+        return Rough(_transposed(self._totals(centred)[0].astype(jnp.int32)), accepted, part)
 
 
-class RowSumKernel(SumsKernel):
+class RowSumKernel(MatrixKernel):
     """Adds up the rows of the points drawn, in the narrowest type: cheaper when there are few points."""
 
-    counts: CountKernel
     table: Table  # outcomes × (whole units, then any fractions); the last row is zero
-    fractions: Table | None  # hypotheses × outcomes, when they are left to `focus`
-    focus: Focus | None
     group_type: np.dtype = eqx.field(static=True)
     total_type: np.dtype = eqx.field(static=True)
-    rows: int = eqx.field(static=True)
-    lanes: int = eqx.field(static=True)
 
     def _summed(self, groups: Array, *before: Array) -> Array:
         """The CPU backend vectorises a sum poorly where it widens, and not at all in place."""
@@ -105,21 +119,22 @@ class RowSumKernel(SumsKernel):
         start = jnp.zeros_like(points, self.total_type, (self.lanes, self.table.shape[1]))
         return lax.scan(lambda totals, groups: (self._summed(groups, totals), None), start, passes)[0]
 
-    def draw(self, stream: Stream) -> Sums:
+    def _points(self, stream: Stream) -> Array:
         drawn = self.counts.draw_points(stream, self.lanes, self.counts.draw_component(stream, self.lanes))
         order = lax.broadcasted_iota(jnp.int32, drawn.shape, 0)
-        points = stored(lambda: jnp.where(order < self.counts.n, drawn, len(self.table) - 1))
-        totals = self._totals(points)
-        accepted = jnp.ones(self.lanes, bool)
+        return stored(lambda: jnp.where(order < self.counts.n, drawn, len(self.table) - 1))
+
+    def draw(self, stream: Stream) -> Sums:
+        totals, accepted = self._totals(self._points(stream)), jnp.ones(self.lanes, bool)
         if self.total_type.kind == "f":
             return _as_sums(_transposed(totals), self.rows, accepted)
-        whole = _transposed(totals[:, : self.rows]).astype(jnp.int32)
-        if self.focus is None or self.fractions is None:
-            return Sums(whole, None, accepted)
-        fractions = self.fractions
+        return Sums(_transposed(totals[:, : self.rows]).astype(jnp.int32), None, accepted)
 
-        def exact(chosen: Array, datasets: Any) -> Array:
+    def _rough(self, stream: Stream, fractions: Table) -> Rough:
+        points = self._points(stream)
+
+        def part(chosen: Array, datasets: Any) -> Array:
             starts = chosen * fractions.shape[1]
             return total(stored(lambda: lookup(fractions.ravel(), starts + points[:, datasets])))
 
-        return Sums(whole, self.focus.parts(whole, exact), accepted)
+        return Rough(stored(lambda: self._totals(points)), jnp.ones(self.lanes, bool), part)

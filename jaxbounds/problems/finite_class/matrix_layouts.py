@@ -26,7 +26,7 @@ _MOST_ROUGH_UNITS = (2**16 - 1) // GROUP
 _MOST_PIECES, _MOST_FIELDS, _LEAST_PIECE = 64, 4, 32
 VECTOR = 32  # bytes
 _MULTIPLY_NS, _COUNT_NS, _FRACTION_NS = 0.025, 0.4, 0.7  # for each outcome
-_READ_NS, _PIECE_NS = 1.5, 0.5  # for each hypothesis
+_READ_NS, _PIECE_NS, _SCAN_NS = 1.5, 0.5, 0.25  # for each hypothesis
 _POINT_NS = 2.1
 
 
@@ -128,7 +128,7 @@ class Layouts:
             if self._levels <= finer:
                 yield Layout(cost(rows, 1), False, finer, centred)
             else:
-                refining = (1 + self._passes(self._top / finer)) * (slots * _FRACTION_NS + rows * _READ_NS)
+                refining = (1 + self._passes(self._top / finer)) * (slots * _FRACTION_NS + rows * _SCAN_NS)
                 yield Layout(cost(rows, 1) + refining, False, finer, centred, focused=True)
         for pieces in (1 << power for power in range(_MOST_PIECES.bit_length())):
             if self._levels > units or slots % pieces or slots < pieces * _LEAST_PIECE or few_shapes.get():
@@ -142,7 +142,7 @@ class Layouts:
 
         def cost(size: int, limbs: int = 2) -> float:
             width = max(rows, VECTOR) * size  # short rows are padded, or else not vectorised
-            return bucket(n) * width * _byte_ns(width * self._slots) + 2 * limbs * rows * _READ_NS
+            return bucket(n) * width * _byte_ns(width * self._slots) + limbs * rows * _READ_NS
 
         if self._levels <= units:
             yield Layout(cost(np.min_scalar_type(int(self._levels)).itemsize, 1), True, units)
@@ -150,8 +150,9 @@ class Layouts:
             yield Layout(cost(8), True, units)
             if self._may_focus and rows * self._slots < 2**30:
                 units = min(units, _MOST_ROUGH_UNITS)
-                pass_ns = n * 80 * _byte_ns(4 * rows * self._slots) + rows * _PIECE_NS
-                yield Layout(cost(2) + self._passes(self._top / units) * pass_ns, True, units, focused=True)
+                pass_ns = n * 80 * _byte_ns(4 * rows * self._slots) + rows * _SCAN_NS
+                refining = self._passes(self._top / units) * pass_ns
+                yield Layout(cost(2, 0) + 2 * rows * _SCAN_NS + refining, True, units, focused=True)
 
     def _planned(self, layout: Layout) -> tuple[Layout, CountPlan, float]:
         """With its plan for the counts, and the cost of an attempt."""

@@ -15,7 +15,6 @@ from .matrix_kernels import FLOAT32_BITS, GROUP, ProductKernel, RowSumKernel
 from .matrix_layouts import VECTOR, Layout, Layouts
 
 _MISREAD = 2 * np.exp(-45.0)  # a layout rests on up to two bounds; a tilt's depth adds that of its ceiling
-_ODD = 16  # more lanes: a transpose with a stride of a power of two thrashes the cache
 
 
 class MatrixSums(Layouts):
@@ -56,13 +55,12 @@ class MatrixSums(Layouts):
         if layout.by_rows:
             table = self._row_table(layout, unit, real)
             group_type, total_type = (_type_of_sum(table, count) for count in (min(n, GROUP), n))
-            lanes = lanes_for(max(2 * table[0].nbytes, plan.most_points), least=16) + _ODD
-            kernel = RowSumKernel(counts, table, fractions, focus, group_type, total_type, rows, lanes)
+            lanes = lanes_for(max(table[0].nbytes, plan.most_points), least=16)
+            kernel = RowSumKernel(counts, focus, fractions, rows, lanes, table, group_type, total_type)
         else:
-            lanes = lanes_for(max(plan.rows + plan.most_points, rows), 128 if self._slots < 2**16 else 8)
-            lanes += _ODD * (layout.focused and lanes > _ODD)
+            lanes = lanes_for(max(plan.height, rows), 128 if self._slots < 2**16 else 8)
             limbs, centres = self._limbs(layout, unit, real), padded(centre, self._slots, 0).astype(np.int32)
-            kernel = ProductKernel(counts, limbs, fractions, focus, centres, layout.fields, rows, lanes)
+            kernel = ProductKernel(counts, focus, fractions, rows, lanes, limbs, centres, layout.fields)
         part_size = float(most_fraction * (4 * np.sqrt(n) if layout.centred else n))
         return SumsSampler(
             kernel,

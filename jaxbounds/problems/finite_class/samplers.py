@@ -29,7 +29,7 @@ class FiniteKernel(Kernel):
     likelihood: Likelihood | None
 
     def draw(self, stream: Stream) -> Draws:
-        sums = self.sums.draw(stream)
+        sums = self.sums.deciding(stream, self.readout.duel)
         weight = None if self.likelihood is None else self.likelihood.weight(sums)
         return Draws(*self.readout.read(sums, stream), sums.accepted, weight)
 

@@ -110,7 +110,7 @@ class WalkModel(OutcomeModel):
         scoring_ns = rows * (_FOLD_NS if mixture is None else _FOLD_NS + _TOTALS_NS)
         plan = cheapest_plan(n, weights, shares, scoring_ns + len(shares) * _COMPONENT_NS)
         counts, bias = plan.build()
-        lanes = lanes_for(rows + plan.most_points)
+        lanes = lanes_for(plan.height)
         in_order = np.array_equal(self.positions, np.arange(len(self.positions)))
         positions = None if in_order else padded(self.positions, rows).astype(np.int32)
         fullest = min((weights[:, :rows] + weights[:, rows:]).max(), 1)

@@ -1,0 +1,62 @@
+"""Points at 16 random bits each, counted as they are read from a table.
+
+A law is split exactly into the whole 2⁻¹⁶ths of each weight, which fill the table, and what is left over.
+The table's other entries stand for a miss, and the caller draws each missed point from the leftover law.
+"""
+
+from collections.abc import Iterator
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from scipy import special
+
+from .arrays import added_at, lookup
+from .shapes import bucket
+from .streams import Purpose, Stream
+from .types import Floats, Table
+
+_BITS = 16
+ENTRIES = 2**_BITS
+MOST_COUNTED = np.iinfo(np.uint8).max
+
+
+def _entries(weights: Floats) -> Floats:
+    """Each outcome's share of the table. Something is always left over, so that the rest is a law."""
+    return np.maximum(np.ceil(weights * ENTRIES) - 1, 0)
+
+
+def leftover(weights: Floats) -> Floats:
+    return weights - _entries(weights) / ENTRIES
+
+
+def chance_of_miscount(n: int, weights: Floats, most_misses: int) -> float:
+    """A bound on the chance of more misses than this, or of a count that does not fit its byte."""
+    overflow = len(weights) * special.bdtrc(min(MOST_COUNTED, n), n, min(weights.max(), 1))
+    return float(overflow + special.bdtrc(min(most_misses, MOST_COUNTED, n), n, leftover(weights).sum()))
+
+
+class HalfWords(eqx.Module):
+    table: Table  # a miss is one past the last outcome
+    outcomes: int = eqx.field(static=True)
+    most_points: int = eqx.field(static=True)
+
+    @staticmethod
+    def of(n: int, weights: Floats) -> "HalfWords":
+        entries = _entries(weights).astype(int)
+        table = np.repeat(np.arange(len(weights) + 1), [*entries, ENTRIES - entries.sum()])
+        return HalfWords(table.astype(np.uint16), len(weights), bucket(n))
+
+    def counts(self, stream: Stream, n: Table, lanes: int) -> Array:
+        """Among each dataset's n points, in bytes: a row for each outcome, and a last one for the misses."""
+        words = stream.words(Purpose.CELLS, self.most_points, -(-lanes // 2))
+        width = 2 * words.shape[1]
+
+        def decoded(word: Array, column: Array) -> Iterator[tuple[Array, Array]]:
+            for half, bits in enumerate((word % ENTRIES, word >> _BITS)):
+                outcome = lookup(self.table, bits).astype(jnp.uint32)
+                yield outcome * width + 2 * column + half, jnp.ones_like(word)
+
+        none = jnp.zeros_like(words, jnp.uint8, ((self.outcomes + 1) * width,))
+        return added_at(none, words, decoded, n).reshape(-1, width)[:, :lanes]
