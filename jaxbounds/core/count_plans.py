@@ -112,10 +112,13 @@ class CountPlan:
 
     @property
     def attempt_ns(self) -> float:
-        draws = (self.rows if self.paired else 2 * self.rows) if self.cell_total else 0
         # A mixture's few large components are most of what is read.
         read = self._table_sizes[1] / len(self.shares) / (self.shares @ self.shares)
-        missed_ns = 0.5 * (read > 2**14) + 2 * (read > 2**17) + 10 * (read > 2**22)
+        return self._attempt_ns(0.5 * (read > 2**14) + 2 * (read > 2**17) + 10 * (read > 2**22))
+
+    def _attempt_ns(self, missed_ns: float) -> float:
+        """`missed_ns` is what the cache's misses add to a draw."""
+        draws = (self.rows if self.paired else 2 * self.rows) if self.cell_total else 0
         mixed = len(self.shares) > 1
         words = draws + self.most_points / self._points_per_draw
         return (
@@ -126,6 +129,10 @@ class CountPlan:
             + self.half_words * self.n * _HALF_WORD_NS
             + (1 + self.half_words) * self.rows * _ROW_NS
         )
+
+    def least_ns(self, scoring_ns: float) -> float:
+        """A lower bound on `dataset_ns`. It does not size the tables, which takes a sort of all means."""
+        return (self._attempt_ns(0.0) + scoring_ns) / self.acceptance
 
     def dataset_ns(self, scoring_ns: float) -> float:
         tables, entries = self._table_sizes
@@ -239,11 +246,21 @@ def cheapest_plan(n: int, weights: Floats, shares: Floats, scoring_ns: float) ->
     def pairings(most_points: int) -> list[bool]:
         return [False, True] if min(n, fullest + most_points) <= MOST_PACKED else [False]
 
-    top_ups = {bucket(int(spread * np.sqrt(n))) for spread in (1.5, 2.25, 3, 4.5)}
-    for most_points in [0, *sorted(points for points in top_ups if points < n)]:
-        for paired in pairings(most_points):
-            plans.append(CountPlan(n, weights, shares, n - most_points / 2, most_points, paired))
-    cheapest = min(plans, key=lambda plan: plan.dataset_ns(scoring_ns))
+    def least_ns(plan: CountPlan) -> float:
+        return plan.least_ns(scoring_ns)
+
+    top_ups = sorted({bucket(int(spread * np.sqrt(n))) for spread in (1.5, 2.25, 3, 4.5)})
+    for paired in (False, True):
+        # The top-up's length barely changes the tables, so only the best one's are sized.
+        for lengths in ([0], top_ups):
+            fitting = [points for points in lengths if points < n and paired in pairings(points)]
+            alike = [CountPlan(n, weights, shares, n - points / 2, points, paired) for points in fitting]
+            plans += sorted(alike, key=least_ns)[:1]
+    cheapest, *others = sorted(plans, key=least_ns)
+    for plan in others:
+        cost = cheapest.dataset_ns(scoring_ns)
+        if least_ns(plan) < cost and plan.dataset_ns(scoring_ns) < cost:
+            cheapest = plan
     if few_shapes.get():
         # One design serves most problems, so it is kept unless that wastes much.
         points = coarse_bucket(int(1.2 * np.sqrt(n)), 64)

@@ -117,7 +117,7 @@ def refining_sampler(
         if statistic.at_erm
         else SupSearch(values, interior)
     )
-    lanes = int(np.clip(_BLOCK_CELLS // power_of_two(rows + plan.most_points), 4, 512))
+    lanes = int(np.clip(_BLOCK_CELLS // power_of_two(plan.height), 4, 512))
     ratio = None if tilts is None else tilts.ratio(n, rows)
     kernel = RefiningKernel(counts, padded(cells.open, rows, False), search, ratio, lanes)
     per_cell = n * float(np.diff(cells.nodes)[cells.open].max())
