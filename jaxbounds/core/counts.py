@@ -37,7 +37,7 @@ def point_bits(rows: int) -> int:
 class Counts(NamedTuple):
     """The counts of 2 × rows outcomes. With a `split`, outcome rows + k is in row k, above so many bits.
 
-    Without one, a spare last row is ignored: cutting it off would take a pass.
+    Counts in bytes have a spare last row, since cutting it off would take a pass.
     """
 
     stored: Array
@@ -45,9 +45,21 @@ class Counts(NamedTuple):
 
     def halves(self) -> tuple[Array, Array]:
         if self.split is None:
-            half = len(self.stored) // 2
-            return self.stored[:half].astype(jnp.int32), self.stored[half : 2 * half].astype(jnp.int32)
+            return self.stored[: len(self.stored) // 2], self.stored[len(self.stored) // 2 :]
         return self.stored & ((1 << self.split) - 1), self.stored >> self.split
+
+    def with_room(self) -> Array:
+        """Split at `PACKED_BITS`, so that more points can be added."""
+        first, second = self.halves()
+        return stored(lambda: first | second << PACKED_BITS)
+
+    def differences(self, dtype: type) -> Array:
+        if self.stored.dtype != jnp.uint8:
+            return stored(lambda: jnp.subtract(*self.halves()).astype(dtype))
+        # A row of bytes can be too short for the CPU's vectors.
+        flat, size = self.stored.ravel(), len(self.stored) // 2 * self.stored.shape[1]
+        differences = stored(lambda: flat[:size].astype(dtype) - flat[size : 2 * size].astype(dtype))
+        return differences.reshape(-1, self.stored.shape[1])
 
     def total(self) -> Array:
         if self.split is None:
@@ -95,18 +107,14 @@ class CountKernel(eqx.Module):
     def draw(self, stream: Stream, lanes: int) -> tuple[Array, Array]:
         """The count of each outcome, and which datasets are accepted."""
         if not self.packed:
-            return self._draw(stream, lanes, lambda cells: cells.stored[: 2 * self.rows].astype(jnp.int32), 0)
-
-        def with_room(cells: Counts) -> Array:
-            first, second = cells.halves()
-            return first | second << PACKED_BITS
-
-        counts, accepted = self._draw(stream, lanes, with_room, 2**PACKED_BITS)
+            counts, accepted = self._draw(stream, lanes, lambda cells: cells.stored, 0)
+            return counts[: 2 * self.rows].astype(jnp.int32), accepted
+        counts, accepted = self._draw(stream, lanes, Counts.with_room, 2**PACKED_BITS)
         return jnp.concatenate(Counts(counts, PACKED_BITS).halves()), accepted
 
     def draw_differences(self, stream: Stream, lanes: int, dtype: type) -> tuple[Array, Array]:
         """The count of outcome k less that of rows + k, modulo `dtype`, and which datasets are accepted."""
-        return self._draw(stream, lanes, lambda cells: jnp.subtract(*cells.halves()).astype(dtype), -1)
+        return self._draw(stream, lanes, lambda cells: cells.differences(dtype), -1)
 
     def _draw(
         self, stream: Stream, lanes: int, kept: Callable[[Counts], Array], second: int
@@ -114,7 +122,7 @@ class CountKernel(eqx.Module):
         """Outcome rows + k adds `second` to row k of what is kept; if that is 0, it has its own row."""
         component = self.draw_component(stream, lanes)
         cells, missing = self._first_counts(stream, lanes, component)
-        counts = stored(lambda: kept(cells))
+        counts = kept(cells)
         if self.remainder is None:
             topped_up = self._topped_up(counts, self._point_draws(stream, lanes, component), missing, second)
             return topped_up, (missing >= 0) & (missing <= self.most_points)

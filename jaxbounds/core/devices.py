@@ -31,6 +31,10 @@ _KEPT_KERNELS = 32  # a sweep cycles through some 20
 # A chunk hides a call's overhead, which grows with the memory that it maps, yet lets Ctrl-C feel prompt.
 _CHUNK_NS, _LONGEST_CHUNK_NS, _LEAST_STEPS = 2e7, 5e8, 8
 _BYTES_PER_NS = 16  # generous working memory for each modelled nanosecond of a block
+_CPU_OPTIONS = {
+    "xla_cpu_use_fusion_emitters": False,  # the older code generator compiles faster, for the same speed
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",  # every core already has a chunk of its own
+}
 _chosen: ContextVar[tuple[Sequence[Any] | None, Hosts | None]] = ContextVar("devices", default=(None, None))
 _latest_placed: dict[tuple[int, NamedSharding], Kernel] = {}
 
@@ -93,13 +97,13 @@ def chunk_rows(job: Job, order: Array, width: int) -> Array:
 
 @functools.cache
 def _cpu_options() -> dict[str, Any]:
-    """XLA's older code generator compiles faster, for the same speed. Not every release still has it."""
-    options = {"xla_cpu_use_fusion_emitters": False}
-    try:
-        jax.jit(lambda: (), compiler_options=options).lower().compile()
-    except jax.errors.JaxRuntimeError:
-        return {}
-    return options
+    """Those that this release of XLA has."""
+    known = {}
+    for name, value in _CPU_OPTIONS.items():
+        with contextlib.suppress(jax.errors.JaxRuntimeError):
+            jax.jit(lambda: (), compiler_options={name: value}).lower().compile()
+            known[name] = value
+    return known
 
 
 @functools.lru_cache(_KEPT_KERNELS)

@@ -50,13 +50,12 @@ class HalfWords(eqx.Module):
 
     def counts(self, stream: Stream, n: Table, lanes: int) -> Array:
         """Among each dataset's n points, in bytes: a row for each outcome, and a last one for the misses."""
-        words = stream.words(Purpose.CELLS, self.most_points, -(-lanes // 2))
-        width = 2 * words.shape[1]
+        words = stream.words(Purpose.CELLS, self.most_points, lanes // 2)
 
         def decoded(word: Array, column: Array) -> Iterator[tuple[Array, Array]]:
             for half, bits in enumerate((word % ENTRIES, word >> _BITS)):
                 outcome = lookup(self.table, bits).astype(jnp.uint32)
-                yield outcome * width + 2 * column + half, jnp.ones_like(word)
+                yield outcome * lanes + 2 * column + half, jnp.ones_like(word)
 
-        none = jnp.zeros_like(words, jnp.uint8, ((self.outcomes + 1) * width,))
-        return added_at(none, words, decoded, n).reshape(-1, width)[:, :lanes]
+        none = jnp.zeros_like(words, jnp.uint8, ((self.outcomes + 1) * lanes,))
+        return added_at(none, words, decoded, n).reshape(-1, lanes)

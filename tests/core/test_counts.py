@@ -103,8 +103,8 @@ def test_half_words_leave_light_outcomes_to_the_top_up():
 
     @jax.jit
     def drawn(kernel, stream):
-        counts, accepted = kernel.draw(stream, 4001)
-        differences, _ = kernel.draw_differences(stream, 4001, np.int32)
+        counts, accepted = kernel.draw(stream, 4000)
+        differences, _ = kernel.draw_differences(stream, 4000, np.int32)
         return counts.reshape(4, 1000, -1).sum(1), accepted, differences == counts[:2000] - counts[2000:]
 
     kernel, distance = plan.build()

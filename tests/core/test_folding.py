@@ -48,7 +48,7 @@ def test_steps_are_bytes_only_where_no_cell_can_overflow_one():
     def step_type(n):
         return jb.NoisyThreshold(1.0, 0.0, 3).sampler(n, as_statistic("sup_abs"), 1e-12).kernel.sums.step_type
 
-    assert (step_type(127), step_type(160)) == (np.int8, np.int32)
+    assert [*map(step_type, (127, 160, 2**15 - 1, 2**15))] == [np.int8, np.int16, np.int16, np.int32]
 
 
 @pytest.mark.parametrize("width", [1, 6, 17, 112, 1280])

@@ -116,8 +116,9 @@ class WalkModel(OutcomeModel):
         fullest = min((weights[:, :rows] + weights[:, rows:]).max(), 1)
         overflow = rows * float(special.bdtrc(min(np.iinfo(np.int8).max, n), n, fullest))
         narrow = overflow < RESOLUTION and not few_shapes.get()
+        wide = np.int16 if n < 2**15 and not few_shapes.get() else np.int32
         return SumsSampler(
-            WalkKernel(counts, positions, lanes, np.int8 if narrow else np.int32),
+            WalkKernel(counts, positions, lanes, np.int8 if narrow else wide),
             rows,
             lanes,
             unit=1.0,
