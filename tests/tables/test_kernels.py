@@ -206,11 +206,14 @@ def test_forced_layouts_against_enumeration(table, wanted, monkeypatch):
                 continue
             values = sorted(law)
             t = [values[index] for index in np.linspace(0, len(values) - 1, 6).astype(int)]
-            options = {"statistic": statistic, "method": "mc", "datasets": 30_000, "confidence": 1 - 1e-9}
+            datasets = 2_000_000 if ties == "random" else 30_000
+            options = {"statistic": statistic, "method": "mc", "datasets": datasets, "confidence": 1 - 1e-9}
             for strict in (True, False):
                 problem = jb.LossTable(*SMALL[table], ties=ties)
                 found = jb.tail(problem, 4, np.array(t, float), strict=strict, **options)
                 truth = np.array([tail_of(law, each, strict) for each in t], float)
                 assert (found.lower <= truth + 1e-12).all(), (ties, statistic)
                 assert (truth <= found.upper + 1e-12).all(), (ties, statistic)
+                if ties == "random":  # a bias of 1% would show
+                    assert ((1.01 * truth > found.upper) & (truth < 1)).any()
     assert built and all(built)
