@@ -108,6 +108,9 @@ def _stated(row: Measurement, bound: Bound, t: float, log_bound: float, unresolv
     if row.delta is not None and math.isinf(t):
         nothing = 0.0 if bound.side == "upper" else -math.inf
         return dataclasses.replace(row, t=t, claim=nothing, note="no finite radius at this δ")
+    if row.delta is not None and bound.form == "radius":
+        # Where the radius is the same at other δ, the tail derived from it claims more than was asked.
+        log_bound = (max if bound.side == "upper" else min)(log_bound, math.log(row.delta))
     return dataclasses.replace(row, t=t, claim=log_bound, unresolved=unresolved and row.delta is None)
 
 

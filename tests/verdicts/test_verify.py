@@ -170,3 +170,16 @@ def test_assert_bound_holds():
     for message, (bound, options) in failing.items():
         with pytest.raises(AssertionError, match=message):
             assert_bound_holds(bound, COARSE, 100, t=0.04, **options)
+
+
+def test_a_radius_is_judged_at_the_delta_that_was_asked():
+    """Five heads have chance 1/32, so this capped radius holds at δ = 0.05, and fails at δ = 0.01."""
+
+    @jb.bound(statistic="sup_upper", form="radius")
+    def capped(facts, n, delta):
+        return min(0.5, math.sqrt(math.log(1 / delta) / (2 * n)))
+
+    report = jb.verify(jb.LossTable([0, 1]), 5, delta=[0.05, 0.01], statistic="sup_upper", bounds=capped)
+    rows = report.to_pandas()
+    assert list(rows.verdict) == ["holds", "violated"]
+    assert list(rows.bound_value) == pytest.approx([0.05, 0.01])
