@@ -93,7 +93,7 @@ def _marks(ax: Axes, marks: list[Row], styles: Styles, height: float) -> None:
         if wide and all(abs(t - other) > (right - left) / 8 for other in labelled):
             labelled.append(t)
             ax.set_ylim(bottom=min(ax.get_ylim()[0], truth - _LABEL_HEIGHT * height))
-            label = f"bound / truth\n≈ $10^{{{claim - truth:.0f}}}$"
+            label = f"bound / truth\n≈ $10^{{{claim - truth:.{int(claim - truth < 10)}f}}}$"
             place: Any = {"xytext": (-8, -8), "textcoords": "offset points", "ha": "right", "va": "top"}
             ax.annotate(label, (t, truth), color=color, fontsize=9, **place)
     if len(deltas := {row["delta"] for row in marks if has(row, "delta")}) == 1:
