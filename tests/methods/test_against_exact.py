@@ -13,7 +13,7 @@ from jaxbounds.statistics.linear import as_statistic
 CASES = {
     "half words": (151, 0.55, 151, [0.005, 0.02]),
     "points": (20, 0.55, 151, [0.005, 0.02]),
-    "cells and a remainder": (800, 0.8, 101, [0.002, 0.008]),
+    "cells and a remainder": (800, 0.7, 201, [0.001, 0.005]),
     "cells and a top-up": (400, 0.55, 41, [0.002, 0.01]),
 }
 
