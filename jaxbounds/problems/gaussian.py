@@ -24,6 +24,7 @@ from .normals.sampling import standard_normal
 from .normals.spread import Spread
 from .normals.support import out_of_reach
 from .parameters import LARGEST_LOSS, frozen, number_list, numbers
+from .resolution import RANGE_ROUNDING, require_resolvable
 
 MAX_MEANS = 5000
 
@@ -47,6 +48,8 @@ class GaussianLosses(FiniteProblem):
         self.means, self.ties = number_list("means", means, MAX_MEANS), one_of("ties", ties, TIE_RULES)
         if not is_traced(means) and abs(self.means).max() > LARGEST_LOSS:
             raise InputError(f"means must lie within ±{LARGEST_LOSS:g}")
+        if not is_traced(means):
+            require_resolvable(np.asarray(self.means)[None], np.ones(1), lambda _, column: f"means[{column}]")
         count, traced = len(self.means), is_traced(covariance)
         given = numbers("covariance", covariance)
         if given.shape not in ((), (count,), (count, count)):
@@ -67,7 +70,7 @@ class GaussianLosses(FiniteProblem):
 
     def build_model(self) -> NormalModel:
         means = reals("means", self.means)
-        rounding = EPSILON * (32 * np.ptp(means) + 2 * abs(means).max())
+        rounding = RANGE_ROUNDING * np.ptp(means) + 2 * EPSILON * abs(means).max()
         return NormalModel(means, Spread(np.asarray(self.covariance, np.float64)), float(rounding))
 
     def facts(self) -> Facts:

@@ -19,6 +19,7 @@ from .finite import FiniteProblem
 from .finite_class.matrix import MatrixModel
 from .parameters import LARGEST_LOSS, checked_weights, draw_outcome, frozen, numbers
 from .reading.sheet import require_size
+from .resolution import require_resolvable
 from .table import table_model
 
 
@@ -72,6 +73,12 @@ class SquaredLoss(FiniteProblem):
     def build_model(self) -> MatrixModel:
         outcomes, weights, hypotheses, rounding = self._on_host()
         losses = cdist(outcomes, hypotheses, "sqeuclidean")
+        possible = np.flatnonzero(self.weights)
+        require_resolvable(
+            losses,
+            weights,
+            lambda row, column: f"the loss of hypotheses[{column}] on outcomes[{possible[row]}]",
+        )
         return table_model(losses, weights, EPSILON + rounding / (np.sqrt(losses.max()) or np.inf))
 
     def approximation(self) -> float:

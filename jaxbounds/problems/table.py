@@ -24,6 +24,7 @@ from .reading.contents import Contents, Origin, contents_of, printable
 from .reading.delimited import TextFormat
 from .reading.files import sheet_of_file
 from .reading.names import listing
+from .resolution import RANGE_ROUNDING, as_meant, require_resolvable
 
 _EXAMPLES = {"penguins": Path(__file__).parents[1] / "data" / "penguins-stumps.csv"}
 
@@ -70,8 +71,14 @@ class LossTable(FiniteProblem):
         if isinstance(losses, str | os.PathLike):
             raise InputError("losses must be an array or a DataFrame; for a file, use LossTable.read(path)")
         self.ties, self.higher_is_better = one_of("ties", ties, TIE_RULES), bool(higher_is_better)
-        found = losses if isinstance(losses, Contents) else contents_of(losses, weights, ignore, keep)
+        found = (
+            losses
+            if isinstance(losses, Contents)
+            else contents_of(losses, weights, ignore, keep, self.higher_is_better)
+        )
         low, high = _checked_range(loss_range, found)
+        if not (is_traced(found.values) or is_traced(found.weights)):
+            require_resolvable(found.values, found.weights, found.cell)
         self.loss_range = (
             None if loss_range is None else (0 - high, 0 - low) if higher_is_better else (low, high)
         )
@@ -109,7 +116,7 @@ class LossTable(FiniteProblem):
         form = TextFormat(header, skip_rows, skip_footer, delimiter, decimal, encoding)
         try:
             sheet = sheet_of_file(Path(path).expanduser(), form)
-            found = contents_of(sheet, weights, ignore, keep, file=os.fspath(path))
+            found = contents_of(sheet, weights, ignore, keep, higher_is_better, os.fspath(path))
             return cls(found, None, loss_range, higher_is_better, ties)
         except InputError as error:
             raise InputError(printable(f"{os.fspath(path)}: {error}")) from None
@@ -165,7 +172,9 @@ class LossTable(FiniteProblem):
         return dataclasses.replace(facts, loss_range=self.loss_range or facts.loss_range)
 
     def build_model(self) -> MatrixModel:
-        return table_model(self.losses, self.weights, self.precision)
+        weights = np.asarray(self.weights)
+        losses, precision = as_meant(np.asarray(self.losses, np.float64), weights > 0, self.precision)
+        return table_model(losses, weights, precision)
 
     def draw_losses(self, key: Array) -> Array:
         return jnp.asarray(self.losses, jnp.float32)[draw_outcome(key, self.weights)]
@@ -181,7 +190,7 @@ def table_model(losses: Table, weights: Table, precision: float) -> MatrixModel:
     possible = losses[weights > 0]
     # Whole numbers are exact in any type, but their risks are still rounded to float64.
     carried = (EPSILON if (possible == np.round(possible)).all() else precision) * abs(possible).max()
-    rounding = 32 * EPSILON * (np.ptp(possible) or 1e-200) + 2 * carried
+    rounding = RANGE_ROUNDING * (np.ptp(possible) or 1e-200) + 2 * carried
     return MatrixModel(losses, weights / weights.sum(), float(rounding))
 
 

@@ -62,9 +62,9 @@ class Claim:
         """None if the problem is malformed, outside the family, or outside the bound's assumptions."""
         try:
             problem = recipe.build()
+            facts = problem.facts()
         except InputError:
             return None
-        facts = problem.facts()
         if not self.family.admits(facts, recipe.outcomes):
             return None
         if reason := self.bound.unmet(facts, self.statistic):

@@ -92,6 +92,11 @@ AMBIGUOUS = {
     "rates as names": (lambda x: numbered(x, [0.01, 0.1, 0.5]), "line 1.*header=True", {"header": True}),
     "seeds as names": (lambda x: numbered(x, [42, 7, 123]), "line 1.*header=True", {"header": True}),
     "repeated names": (lambda x: numbered(x, [10, 10, 20]), "line 1.*header=True", {"header": True}),
+    "two rows of names": (
+        lambda x: numbered(x, pd.MultiIndex.from_tuples([("svm", 0.1), ("svm", 1), ("knn", 1)])),
+        "line 1 repeats the name 'svm'.*skip_rows=1",
+        {"skip_rows": 1, "header": True},
+    ),
     "counter": (lambda x: frame(x, bird=range(12)).to_csv(index=False), "'bird'.*ignore", {"ignore": "bird"}),
     "years": (lambda x: frame(x, year=[2007, 2008] * 6).to_csv(index=False), "ignore", {"ignore": ["year"]}),
     "classes": (lambda x: frame(x, digit=[0, 1, 2] * 4).to_csv(index=False), "ignore", {"ignore": ["digit"]}),
@@ -102,6 +107,11 @@ AMBIGUOUS = {
     ),
     "totals": (
         lambda x: frame(x, name=list("abcdefghijkl")).to_csv(index=False) + "Total,1,2,3\n",
+        "line 14.*skip_footer",
+        {"skip_footer": 1},
+    ),
+    "rounded means": (
+        lambda x: text(x) + ",".join(f"{mean:.3f}" for mean in x.mean(0)),
         "line 14.*skip_footer",
         {"skip_footer": 1},
     ),
@@ -205,10 +215,29 @@ def test_honest_tables_are_read(losses):
     for names in (
         "seed_0 fold1 class_weighted",
         "label_smoothing hybrid mean",
-        "acc_id prediction_error y_loss",
+        "loss_id prediction_error y_loss",
     ):
         assert LossTable(pd.DataFrame(losses, columns=names.split())).names == tuple(names.split())
     assert len(LossTable(frame(losses, perfect=[0] * 12, abstains=[0.5] * 12)).names) == 5
+
+
+def test_ordinary_last_rows_are_not_taken_for_rounded_means(read):
+    random = np.random.default_rng(1)
+    for _ in range(200):
+        rows, columns, digits = random.integers([9, 1, 0], [60, 6, 3])
+        losses = random.random((rows, columns)).round(digits)
+        assert (
+            read(numbered(losses, list("abcde"[:columns])), keep=range(columns)).losses.shape == losses.shape
+        )
+
+
+@both_kinds
+def test_scores_are_not_minimised_unasked(read, losses):
+    names = ["svm_accuracy", "knnCorrect", "acc tree"]
+    with pytest.raises(InputError, match=r"'svm_accuracy' is named like scores.*higher_is_better=True"):
+        read(numbered(losses, names))
+    np.testing.assert_array_equal(read(numbered(losses, names), higher_is_better=True).losses, -losses)
+    np.testing.assert_array_equal(read(numbered(losses, names), keep=names).losses, losses)
 
 
 def test_what_no_reader_can_tell_is_in_plain_sight(read):

@@ -25,10 +25,12 @@ class Roles(NamedTuple):
     set_aside: list[str]  # each with its reason
 
 
-def roles_of(sheet: Sheet, weight: str | None, ignore: Any, keep: Any) -> Roles:
+def roles_of(sheet: Sheet, weight: str | None, ignore: Any, keep: Any, scores: bool) -> Roles:
+    """With `scores`, the caller has said that higher is better."""
     ignored, kept = _chosen("ignore", sheet, ignore), _chosen("keep", sheet, keep)
     chosen = ignored | kept
     named = [role_of(name) for name in sheet.names or []] or [None] * sheet.values.shape[1]
+    named = [Role.LOSSES if scores and role is Role.SCORES else role for role in named]
     weights = _chosen("weights", sheet, weight) or (
         {index for index, role in enumerate(named) if role is Role.WEIGHTS} - chosen
     )

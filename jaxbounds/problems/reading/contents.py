@@ -12,7 +12,7 @@ from ...core.binomial import EPSILON
 from ...core.errors import InputError
 from ...core.types import Table
 from ..parameters import checked_weights
-from .columns import require_numbers, roles_of
+from .columns import Roles, require_numbers, roles_of
 from .sheet import Sheet, is_frame, require_shape, sheet_of_array, sheet_of_frame
 
 
@@ -38,7 +38,9 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)
 
 
-def contents_of(table: Any, weights: Any, ignore: Any, keep: Any, file: str | None = None) -> Contents:
+def contents_of(
+    table: Any, weights: Any, ignore: Any, keep: Any, scores: bool, file: str | None = None
+) -> Contents:
     """Every column of a bare array is a hypothesis. Those of a file or a DataFrame are looked at first."""
     chosen = isinstance(weights, str) or ignore is not None or keep is not None
     if is_traced(table):
@@ -52,12 +54,13 @@ def contents_of(table: Any, weights: Any, ignore: Any, keep: Any, file: str | No
     if file is None and sheet.names is None and not chosen:
         require_numbers(sheet)
         return Contents(sheet.values, checked_weights(weights, len(sheet.values)), sheet.precision)
-    return _by_roles(sheet, weights, ignore, keep, file)
+    roles = roles_of(sheet, weights if isinstance(weights, str) else None, ignore, keep, scores)
+    return _by_roles(sheet, roles, weights, file)
 
 
-def _by_roles(sheet: Sheet, weights: Any, ignore: Any, keep: Any, file: str | None) -> Contents:
+def _by_roles(sheet: Sheet, roles: Roles, weights: Any, file: str | None) -> Contents:
     named, rows = isinstance(weights, str), len(sheet.values)
-    hypotheses, weight, set_aside = roles_of(sheet, weights if named else None, ignore, keep)
+    hypotheses, weight, set_aside = roles
     column = None if weight is None else sheet.column(weight)
     if weight is None:
         weights = checked_weights(weights, rows)

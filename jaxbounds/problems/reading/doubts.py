@@ -31,6 +31,8 @@ def _doubt_by_name(sheet: Sheet, index: int, role: Role | None, most_say_loss: b
         return "has no name"
     if role in (Role.WEIGHTS, Role.PERHAPS_WEIGHTS):
         return f"is named like weights. If it holds them, pass weights={name!r}"
+    if role is Role.SCORES:
+        return "is named like scores. If the table holds those, pass higher_is_better=True"
     if role is Role.PREDICTIONS:
         return "is named like predictions, but a table holds the loss of each prediction"
     # A model may well be called random_split, and then fractions show that it is one.

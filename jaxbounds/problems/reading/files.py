@@ -8,11 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from ...core.errors import InputError
+from ...core.types import Floats
 from .delimited import TextFormat, sheet_of_text
 from .sheet import Sheet, require_shape, sheet_of_array, sheet_of_columns
 
 _UNREAD = re.compile(r"\.(pkl|pickle|pt|npz|xlsx?|ods|jsonl?|feather|gz|zip)")
 _SUMMARY = re.compile(r"(?i)((grand )?totals?|sum|mean|average|avg|std|median|overall):?")
+_CHANCE = 1e-4  # that an ordinary row lies as near to the means
 
 
 def sheet_of_file(path: Path, form: TextFormat) -> Sheet:
@@ -64,15 +66,28 @@ def _checked_for_totals(sheet: Sheet) -> Sheet:
     last, rest = sheet.values[-1], sheet.values[:-1]
     labelled = any(_SUMMARY.fullmatch(cell.strip()) for cell in sheet.last_cells)
     numeric = np.isfinite(sheet.values).all(0)
-    totals = rest.sum(0, where=numeric)[numeric]
-    adds_up = (
-        len(rest) >= 8
-        and not (rest[:, numeric] == last[numeric]).all(1).any()
-        and any(np.allclose(last[numeric], totals / count, rtol=1e-9, atol=0) for count in (1, len(rest)))
-    )
+    adds_up = len(rest) >= 8 and _sums_up(last[numeric], rest[:, numeric])
     if len(rest) and (labelled or adds_up):
         raise InputError(
             f"{sheet.place(len(rest))} seems to sum up the rows above it. Pass skip_footer=1 to drop it, "
             "or move it up if it is an outcome"
         )
     return sheet
+
+
+def _sums_up(last: Floats, rest: Floats) -> bool:
+    """Whether a row is the others' totals or means: exactly, or rounded and too closely for chance."""
+    if (rest == last).all(1).any():
+        return False
+    units = 10.0 ** -np.arange(10)[:, None]
+    written = np.isclose(last / units, np.rint(last / units), rtol=1e-13, atol=0)
+    unit = (units * written).max(0)  # of the last digit
+    for count in (1, len(rest)):
+        summary = rest.sum(0) / count
+        distances = abs(rest - summary)
+        near, usual = distances <= unit, np.median(distances, axis=0)
+        chances = np.maximum(near.mean(0), unit / np.maximum(2 * usual, unit + 1e-300))
+        slack = unit * (chances.prod() < _CHANCE and not near.all(1).any())
+        if (abs(last - summary) <= slack + 1e-9 * abs(summary)).all():
+            return True
+    return False

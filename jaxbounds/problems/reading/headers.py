@@ -1,6 +1,7 @@
 """Whether the first row of a text file names the columns or holds data."""
 
 import re
+from collections import Counter
 
 import numpy as np
 
@@ -17,6 +18,7 @@ def is_header(first: list[str], second: list[str], values: Floats, line: int, sp
     words = {index: cell for index, cell in enumerate(first) if not numeric[index]}
     numbers = values[0, numeric]
     if not len(numbers):
+        _require_one_row(first, second, line)
         return True
     from_savetxt = all("e" in cell and len(cell) > 20 for cell in first)
     if len(values) == 1 or from_savetxt:
@@ -42,6 +44,16 @@ def is_header(first: list[str], second: list[str], values: Floats, line: int, sp
             "Pass header=True if it names the columns, or header=False if it is data"
         )
     return False
+
+
+def _require_one_row(first: list[str], second: list[str], line: int) -> None:
+    """pandas writes two levels of names on two lines. The upper repeats, and the lower may be numbers."""
+    repeated = [name for name, count in Counter(filter(None, first)).most_common(1) if count > 1]
+    if repeated and len(set(zip(first, second, strict=False))) == len(first):
+        raise InputError(
+            f"line {line} repeats the name {repeated[0]!r:.60}, so the next line could be names too. "
+            f"Pass skip_rows={line} and header=True if it is, or header=True alone if it is data"
+        )
 
 
 def _stands_out(values: Floats) -> bool:

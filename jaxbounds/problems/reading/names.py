@@ -14,6 +14,7 @@ class Role(Enum):
     LABELS = "labels"
     GROUPS = "groups of rows"
     LOSSES = "losses"
+    SCORES = "scores"
     IDS = "ids"
     PREDICTIONS = "predictions"
     MODELS = "the models' names"
@@ -29,8 +30,8 @@ _PATTERNS = {
     Role.LABELS: r"labels?|targets?|class|y ?(true|test|val|train)|(ground ?)?truth"
     r"|(true|gold|actual|correct|class|target) ?(labels?|class|values?|answer|y)",
     Role.GROUPS: r"k?fold|split|seed",
-    Role.LOSSES: r"(.* )?(loss(es)?|err(ors?)?|mistakes?|wrong|(in)?correct"
-    r"|acc(uracy)?|r?mse|mae|nll)( .*)?",
+    Role.LOSSES: r"(.* )?(loss(es)?|err(ors?)?|mistakes?|wrong|incorrect|r?mse|mae|nll)( .*)?",
+    Role.SCORES: r"(.* )?(correct|acc(uracy)?|reward)( .*)?",
     Role.IDS: r"(.* )?(ids?|idx|index|[gu]?uid|qid)|id .*|#|no|nr|(row|example|sample|item|instance|obs"
     r"|observation|case|record|subject|patient|participant|user|image|question)"
     r" ?(id|no|nr|num|number|names?)?",
