@@ -40,7 +40,7 @@ def chance_of_miscount(n: int, weights: Floats, most_misses: int) -> float:
 class HalfWords(eqx.Module):
     table: Table  # a miss is one past the last outcome
     outcomes: int = eqx.field(static=True)
-    most_points: int = eqx.field(static=True)
+    most_n: int = eqx.field(static=True)
 
     @staticmethod
     def of(n: int, weights: Floats) -> "HalfWords":
@@ -49,8 +49,11 @@ class HalfWords(eqx.Module):
         return HalfWords(table.astype(np.uint16), len(weights), bucket(n))
 
     def counts(self, stream: Stream, n: Table, lanes: int) -> Array:
-        """Among each dataset's n points, in bytes: a row for each outcome, and a last one for the misses."""
-        words = stream.words(Purpose.CELLS, self.most_points, lanes // 2)
+        """Among each dataset's n points, in bytes: a row for each outcome, and a last one for the misses.
+
+        A word serves two datasets, so `lanes` must be even.
+        """
+        words = stream.words(Purpose.CELLS, self.most_n, lanes // 2)
 
         def decoded(word: Array, column: Array) -> Iterator[tuple[Array, Array]]:
             for half, bits in enumerate((word % ENTRIES, word >> _BITS)):

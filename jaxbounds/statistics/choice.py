@@ -47,7 +47,7 @@ class Choice(eqx.Module):
 
     def chosen(self, sums: Sums, stream: Stream) -> tuple[Array, Sums]:
         """The index of θ̂, and its named row of the totals."""
-        if sums.names is not None:  # it has won its duels
+        if sums.names is not None and len(sums.names) == 1:  # it has won its duels
             return sums.names[0], sums
         if self.key_bits is not None:
             scale = 1 << jnp.asarray(self.key_bits)

@@ -31,8 +31,6 @@ def _transposed(array: Array) -> Array:
 
 
 class MatrixKernel(SumsKernel):
-    """With a `focus`, `draw` gives only the totals of whole units."""
-
     counts: CountKernel
     focus: Focus | None
     fractions: Table | None  # hypotheses × outcomes, when they are left to `focus`
@@ -40,7 +38,14 @@ class MatrixKernel(SumsKernel):
     lanes: int = eqx.field(static=True)
 
     @abstractmethod
+    def _all(self, stream: Stream) -> Sums: ...
+
+    @abstractmethod
     def _rough(self, stream: Stream, fractions: Table) -> Rough: ...
+
+    def draw(self, stream: Stream) -> Sums:
+        assert self.focus is None, "a focused kernel has exact totals only where they decide"
+        return self._all(stream)
 
     def deciding(self, stream: Stream, duel: Duel) -> Sums:
         if self.focus is None or self.fractions is None:
@@ -73,7 +78,7 @@ class ProductKernel(MatrixKernel):
         pieces = centred.reshape(len(self.limbs), -1, self.lanes)
         return jnp.matmul(self.limbs, pieces, precision=lax.Precision.HIGHEST)
 
-    def draw(self, stream: Stream) -> Sums:
+    def _all(self, stream: Stream) -> Sums:
         centred, accepted = self._centred_counts(stream)
         totals = self._totals(centred)
         if self.fields > 1:
@@ -124,7 +129,7 @@ class RowSumKernel(MatrixKernel):
         order = lax.broadcasted_iota(jnp.int32, drawn.shape, 0)
         return stored(lambda: jnp.where(order < self.counts.n, drawn, len(self.table) - 1))
 
-    def draw(self, stream: Stream) -> Sums:
+    def _all(self, stream: Stream) -> Sums:
         totals, accepted = self._totals(self._points(stream)), jnp.ones(self.lanes, bool)
         if self.total_type.kind == "f":
             return _as_sums(_transposed(totals), self.rows, accepted)
