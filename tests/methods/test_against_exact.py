@@ -13,7 +13,7 @@ from jaxbounds.statistics.linear import as_statistic
 CASES = {
     "half words": (151, 0.55, 151, [0.005, 0.02]),
     "points": (20, 0.55, 151, [0.005, 0.02]),
-    "cells and a remainder": (800, 0.7, 201, [0.001, 0.005]),
+    "cells and a remainder": (800, 0.7, 201, [0.001, 0.003]),
     "cells and a top-up": (400, 0.55, 41, [0.002, 0.01]),
 }
 
@@ -27,7 +27,7 @@ def plan_of(counts):
 @pytest.mark.parametrize("plan", CASES)
 def test_the_excess_risk_follows_its_exact_law(plan):
     n, p, count, t = CASES[plan]
-    problem, flipped = (jb.NoisyThreshold(p, 0.5, count, ties=ties) for ties in ("lowest", "highest"))
+    problem, flipped = (jb.NoisyThreshold(p, 0.503, count, ties=ties) for ties in ("lowest", "highest"))
     assert plan_of(problem.sampler(n, as_statistic("excess"), 1e-12).kernel.sums.counts) == plan
     found = jb.tail(problem, n, t, method="mc", datasets=2_000_000, confidence=1 - 1e-6)
 
