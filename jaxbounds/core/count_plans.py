@@ -19,7 +19,7 @@ from .shapes import bucket, coarse_bucket, few_shapes, padded, power_of_two
 from .types import Floats, Ints
 
 _DRAW_NS, _CELL_NS, _POINT_NS, _ROW_NS = 1.8, 0.45, 1.0, 0.1
-_ATTEMPT_NS, _CHOICE_NS, _HALF_WORD_NS = 12.0, 1.2, 1.7
+_ATTEMPT_NS, _CHOICE_NS, _HALF_WORD_NS = 12.0, 1.2, 2.05
 _BUILD_NS_PER_TABLE, _BUILD_NS_PER_ENTRY = 8e4, 60.0
 _TYPICAL_RUN, _SHORT_RUN = 3e5, 3e4  # datasets over which building the tables is spread
 _SPARE_NS = 2000.0  # over a short run, less than compiling another kernel takes
