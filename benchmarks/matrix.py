@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import functools
 import json
 import secrets
 import sys
@@ -55,11 +56,13 @@ def cpu_peers() -> dict:
     return compiled | {"NumPy": numpy_counts, "naive JAX": naive_jax}
 
 
+def _between(random: np.random.Generator, low: float, high: float) -> int:
+    return round(np.exp(random.uniform(np.log(low), np.log(high))))
+
+
 def fresh_shapes(seed: int) -> list[Workload]:
     random = np.random.default_rng(seed)
-
-    def between(low: float, high: float) -> int:
-        return round(np.exp(random.uniform(np.log(low), np.log(high))))
+    between = functools.partial(_between, random)
 
     def thresholds() -> Thresholds:
         p, theta_star = random.uniform([0.55, -0.9], [1, 0.9]).round(2).tolist()
@@ -70,6 +73,17 @@ def fresh_shapes(seed: int) -> list[Workload]:
         for kind in ("0-1", "real")
     ]
     return [thresholds(), thresholds(), *tables]
+
+
+def close_races(seed: int, count: int) -> list[Workload]:
+    """Where peers are strongest: little to screen, and about a point for each cell or row, or fewer."""
+    random = np.random.default_rng(seed)
+    between, shapes = functools.partial(_between, random), []
+    for _ in range(count):
+        n, (p, theta_star) = between(30, 4000), random.uniform([0.55, -0.9], [0.7, 0.9]).round(2).tolist()
+        size = between(n / 2, 2.5 * n)
+        shapes += [Thresholds(n, size, p, theta_star), Table(n, "real", size, between(5, 1000), seed=seed)]
+    return shapes
 
 
 def group_of(work: Workload, statistic: str) -> str:
@@ -117,17 +131,16 @@ def differing(cells: list[dict]) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6), help="of the fresh shapes")
+    parser.add_argument("--close", type=int, help="instead, race so many fresh shapes of each hardest kind")
     parser.add_argument("--only", action="append", help="run the workloads whose name holds this text")
     parser.add_argument("--statistic", action="append", choices=STATISTICS)
     parser.add_argument("--seconds", type=float, default=0.3, help="of one timed call")
     parser.add_argument("--json", type=Path, help="also write every figure here")
     options = parser.parse_args()
     print(f"{hardware()}. Fresh shapes from --seed {options.seed}.\n")
-    shapes = [
-        each
-        for each in SHAPES + fresh_shapes(options.seed)
-        if any(text in each.name for text in options.only or [""])
-    ]
+    seed = options.seed
+    shapes = close_races(seed, options.close) if options.close else SHAPES + fresh_shapes(seed)
+    shapes = [each for each in shapes if any(text in each.name for text in options.only or [""])]
     statistics, peers = options.statistic or list(STATISTICS), cpu_peers()
     print(f"| workload | {' | '.join(statistics)} | first call |\n|---|{'---|' * (len(statistics) + 1)}")
     cells = [cell for shape in shapes for cell in race_shape(shape, statistics, peers, options.seconds)]
