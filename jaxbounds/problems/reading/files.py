@@ -75,6 +75,7 @@ def _checked_for_totals(sheet: Sheet) -> Sheet:
     return sheet
 
 
+@np.errstate(over="ignore", invalid="ignore")  # huge entries are refused later, by name
 def _sums_up(last: Floats, rest: Floats) -> bool:
     """Whether a row is the others' totals or means: exactly, or rounded and too closely for chance."""
     if (rest == last).all(1).any():
