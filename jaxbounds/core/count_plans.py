@@ -161,7 +161,7 @@ class CountPlan:
         first_cell, least, split = len(laws), None, None
         distance = RESOLUTION * (self.most_points * len(laws[-1]) + len(self.shares) + 1)
         if self.half_words:
-            distance += chance_of_miscount(self.n, self.weights[0], self.most_points)
+            distance += float(chance_of_miscount(self.n, self.weights[0], self.most_points))
         if self.cell_total:
             means, which = self._cells
             if self.paired:
@@ -226,10 +226,11 @@ def half_word_plans(n: int, weights: Floats, shares: Floats) -> list[CountPlan]:
     """One, with the shortest top-up that misses next to nothing, if there is such a plan."""
     if len(shares) > 1 or weights.size >= ENTRIES or few_shapes.get():
         return []
-    for most_points in sorted({bucket(points) for points in range(4, MOST_COUNTED, 4)}):
-        if chance_of_miscount(n, weights[0], most_points) < RESOLUTION * n:
-            return [CountPlan(n, weights, shares, 0.0, most_points, paired=False, half_words=True)]
-    return []
+    top_ups = np.unique([bucket(points) for points in range(4, MOST_COUNTED, 4)])
+    enough = top_ups[chance_of_miscount(n, weights[0], top_ups) < RESOLUTION * n].tolist()
+    return [
+        CountPlan(n, weights, shares, 0.0, points, paired=False, half_words=True) for points in enough[:1]
+    ]
 
 
 def cheapest_plan(n: int, weights: Floats, shares: Floats, scoring_ns: float) -> CountPlan:

@@ -15,7 +15,7 @@ from scipy import special
 from .arrays import added_at, lookup
 from .shapes import bucket
 from .streams import Purpose, Stream
-from .types import Floats, Table
+from .types import Floats, Ints, Table
 
 _BITS = 16
 ENTRIES = 2**_BITS
@@ -31,10 +31,11 @@ def leftover(weights: Floats) -> Floats:
     return weights - _entries(weights) / ENTRIES
 
 
-def chance_of_miscount(n: int, weights: Floats, most_misses: int) -> float:
-    """A bound on the chance of more misses than this, or of a count that does not fit its byte."""
-    overflow = len(weights) * special.bdtrc(min(MOST_COUNTED, n), n, min(weights.max(), 1))
-    return float(overflow + special.bdtrc(min(most_misses, MOST_COUNTED, n), n, leftover(weights).sum()))
+def chance_of_miscount(n: int, weights: Floats, most_misses: Ints | int) -> Floats:
+    """A bound on the chance of more misses than each limit, or of a count that does not fit its byte."""
+    most = min(MOST_COUNTED, n)
+    overflow = len(weights) * special.bdtrc(most, n, min(weights.max(), 1))
+    return overflow + special.bdtrc(np.minimum(most_misses, most), n, leftover(weights).sum())
 
 
 class HalfWords(eqx.Module):

@@ -46,9 +46,9 @@ class GaussianLosses(FiniteProblem):
 
     def __init__(self, means: Any, covariance: Any = 1.0, ties: str = "lowest") -> None:
         self.means, self.ties = number_list("means", means, MAX_MEANS), one_of("ties", ties, TIE_RULES)
-        if not is_traced(means) and abs(self.means).max() > LARGEST_LOSS:
-            raise InputError(f"means must lie within ±{LARGEST_LOSS:g}")
         if not is_traced(means):
+            if abs(self.means).max() > LARGEST_LOSS:
+                raise InputError(f"means must lie within ±{LARGEST_LOSS:g}")
             require_resolvable(np.asarray(self.means)[None], np.ones(1), lambda _, column: f"means[{column}]")
         count, traced = len(self.means), is_traced(covariance)
         given = numbers("covariance", covariance)
